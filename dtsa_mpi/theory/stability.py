@@ -1,0 +1,109 @@
+"""Whether the recursion is stable with its steps frozen, judged from the graphs' extreme modes.
+
+A mode is a pair (w, v) of eigenvalues of W and V. A mixing step multiplies it by
+diag(wI, vI) − G A, any other step by I − G A. The agents' mean is the mode (1, 1).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dtsa_mpi.arrays import Array, Floats
+from dtsa_mpi.theory.system import NEGLIGIBLE, System, blocks
+
+MARGIN = 1.5  # steps this much larger must still be stable
+ROUND_OFF = 1e-11  # null modes stay at radius 1
+
+
+class Mixing(NamedTuple):
+    """A graph as the step rule sees it."""
+
+    extremes: Array  # the weights' outermost eigenvalues other than 1; none for one agent
+    every: int = 1
+
+    @property
+    def gap(self) -> float:
+        """The share of the slowest disagreement that a step removes."""
+        slowest = np.abs(self.extremes).max(initial=0.0)
+        return max(1.0 - float(slowest), NEGLIGIBLE) / self.every
+
+    def modes(self) -> Array:
+        """The few eigenvalues that decide stability."""
+        values = np.asarray(self.extremes, dtype=complex)
+        if not len(values):
+            return np.ones(1)
+        reaches = (values.real, -values.real, np.abs(values), np.abs(values.imag))
+        chosen = values[[reach.argmax() for reach in reaches]]
+        # Even a graph that averages perfectly must not let errors double between its rounds.
+        chosen = np.concatenate([chosen, chosen.conj(), [0.5] * (self.every > 1)])
+        return np.unique(chosen if chosen.imag.any() else chosen.real)
+
+
+def largest_step(eigenvalues: Array, mixing: Mixing) -> float:
+    """The largest s with |w − s μ| ≤ 1 for every eigenvalue μ, and w = 1 or an extreme."""
+    w = np.concatenate([[1.0], mixing.extremes, np.conj(mixing.extremes)])[:, None]
+    size = np.abs(eigenvalues)
+    along = (w * eigenvalues.conj() / size).real
+    room = np.maximum(1 - np.abs(w) ** 2, 0)
+    return float(((along + np.sqrt(along**2 + room)) / size).min())
+
+
+def gains(alpha: float | Floats, beta: float | Floats, fast: int, n: int) -> Floats:
+    """The diagonal of G = diag(α I, β I), along a new last axis."""
+    return np.where(np.arange(n) < fast, np.expand_dims(alpha, -1), np.expand_dims(beta, -1))
+
+
+def mean_is_stable(drifts: Floats) -> bool:
+    """Whether I − G A is stable, for a stack of G A."""
+    return _contracts(np.eye(drifts.shape[-1]) - MARGIN * drifts)
+
+
+def modes_are_stable(drifts: Floats, fast: int, W: Mixing, V: Mixing) -> bool:
+    """Whether disagreement dies out over a period, for a stack of G A."""
+    if not len(W.extremes):
+        return True
+    n = drifts.shape[-1]
+    is_x = np.arange(n) < fast
+    if is_x.all():
+        V = Mixing(np.empty(0), W.every)
+    both = np.array([np.where(is_x, w, v) for w in W.modes() for v in V.modes()])
+    drifts = MARGIN * drifts.reshape(-1, 1, n, n)
+    period = both[:, None] * np.eye(n) - drifts
+    short, long = sorted((W.every, V.every))
+    with np.errstate(over="ignore", invalid="ignore"):
+        idle = np.linalg.matrix_power(np.eye(n) - drifts, short - 1)
+        period = idle @ period
+        if long > short:  # rounded up to a multiple of the shorter period
+            frequent = np.where(is_x == (W.every == short), both, 1)
+            between = idle @ (frequent[:, None] * np.eye(n) - drifts)
+            period = np.linalg.matrix_power(between, (long - 1) // short) @ period
+    return _contracts(period, ROUND_OFF * long)
+
+
+def _contracts(matrices: Array, slack: float = ROUND_OFF) -> bool:
+    if not np.isfinite(matrices).all():
+        return False
+    return bool(np.abs(np.linalg.eigvals(matrices)).max() <= 1 + slack)
+
+
+def effective_matrix(system: System, agents: Floats, G: Floats, W: Mixing, V: Mixing) -> Floats:
+    """The matrix that drives the mean once the pull of unequal A^i has spread the agents out.
+
+    With every mode as slow as the slowest, agent i settles at (L + G A^i)⁻¹ L z, L being the gaps.
+    """
+    L = np.diag(gains(W.gap, V.gap, system.fast, len(G)))
+    spread = np.linalg.solve(L + G[:, None] * agents, L)
+    pull = ((agents - agents.mean(axis=0)) @ spread).mean(axis=0)
+    return np.asarray(system.A + pull @ np.linalg.inv(spread.mean(axis=0)))
+
+
+def keeps_its_rates(system: System, A: Floats) -> bool:
+    """Whether both time scales of `A` decay at least half as fast as those of `system`."""
+    A11, A12, A21, A22 = blocks(A, system.fast)
+    schur = A22 - A21 @ np.linalg.pinv(A11, NEGLIGIBLE) @ A12
+    for matrix, wanted in (A11, system.fast_eigenvalues), (schur, system.slow_eigenvalues):
+        values = np.linalg.eigvals(matrix)
+        live = values[np.argsort(-np.abs(values))[: len(wanted)]]
+        if live.real.min() < wanted.real.min() / 2:
+            return False
+    return True

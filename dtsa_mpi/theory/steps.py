@@ -1,0 +1,162 @@
+"""Step sizes: the paper's (11) with an offset, and a rule that chooses its constants."""
+
+from collections.abc import Callable, Sequence
+from math import inf
+from typing import NamedTuple, overload
+
+import numpy as np
+
+from dtsa_mpi.arrays import Array, Floats
+from dtsa_mpi.errors import InputError
+from dtsa_mpi.theory.stability import (
+    MARGIN,
+    Mixing,
+    effective_matrix,
+    gains,
+    keeps_its_rates,
+    largest_step,
+    mean_is_stable,
+    modes_are_stable,
+)
+from dtsa_mpi.theory.system import System, blocks
+
+__all__ = ["Mixing", "Steps", "automatic_steps", "most_cautious"]
+
+SLOW_GAIN = 1.5  # β0 λ; above ½ the slow transient dies faster than the noise
+HALVINGS = 60
+LARGEST_TESTED = 96  # unknowns; beyond, norms stand in for the eigenvalue tests
+AGES = 4.0 ** np.arange(11)  # the values of (k + K) / K at which stability is tested
+
+
+class Steps(NamedTuple):
+    """α_k = alpha0 / (k + 1 + offset)^alpha_decay, and β_k likewise."""
+
+    alpha0: float
+    beta0: float
+    offset: float = 0.0
+    alpha_decay: float = 2 / 3
+    beta_decay: float = 1.0
+
+    @overload
+    def at(self, k: float) -> tuple[float, float]: ...
+    @overload
+    def at(self, k: Array) -> tuple[Floats, Floats]: ...
+    def at(self, k: float | Array) -> tuple[float | Floats, float | Floats]:
+        """(α_k, β_k)."""
+        age = k + 1.0 + self.offset
+        return self.alpha0 / age**self.alpha_decay, self.beta0 / age**self.beta_decay
+
+
+def automatic_steps(
+    system: System,
+    W: Mixing,
+    V: Mixing,
+    *,
+    delay: float = 0,
+    agent_matrices: Floats | None = None,
+    largest: float = inf,
+) -> Steps:
+    """Steps that start as large as is stable, and at most `largest`, with β0 λ = 1.5."""
+    a = largest_step(system.fast_eigenvalues, W) / 2
+    b = largest_step(system.slow_eigenvalues, V) / 2
+    if min(a, b) <= 0:
+        raise InputError(
+            "the weights have an eigenvalue on the unit circle other than 1, so no step is "
+            'stable; give them a positive diagonal, for example with weights = "lazy"'
+        )
+    agents = None if agent_matrices is None or not len(W.extremes) else agent_matrices
+    limit = _tested if len(system.A) <= LARGEST_TESTED else _bounded
+    a, b = limit(system, W, V, agents, a, b)
+    caution = max(1 + delay, a / largest, b / largest)
+    return _starting_at(a / caution, b / caution, SLOW_GAIN / system.slowest)
+
+
+def most_cautious(candidates: Sequence[Steps]) -> Steps:
+    """Of automatic steps: the smallest first α, the smallest first β/α and the largest β0."""
+    if len(set(candidates)) == 1:
+        return candidates[0]
+    firsts = [steps.at(0) for steps in candidates]
+    a = min(alpha for alpha, _ in firsts)
+    b = a * min(beta / alpha for alpha, beta in firsts)
+    return _starting_at(a, b, max(steps.beta0 for steps in candidates))
+
+
+def _starting_at(a: float, b: float, beta0: float) -> Steps:
+    K = max(1.0, beta0 / b)
+    return Steps(float(a * K ** (2 / 3)), float(b * K), float(K - 1))
+
+
+def _behind(system: System, a: float) -> float:
+    """The β at which y's slowest mode would move as fast as x's."""
+    return a * float(system.fast_eigenvalues.real.min()) / system.slowest
+
+
+def _halved(step: float, is_stable: Callable[[float], bool]) -> float:
+    for _ in range(HALVINGS):
+        if is_stable(step):
+            return step
+        step /= 2
+    raise InputError("no stable step sizes were found; give alpha0 and beta0 under [steps]")
+
+
+def _tested(
+    system: System, W: Mixing, V: Mixing, agents: Floats | None, a: float, b: float
+) -> tuple[float, float]:
+    """Halve a until x is stable with y at rest, then b until both are."""
+    A, fast = system.A, system.fast
+
+    def drifts(a: float, b: float, ages: Floats) -> Floats:
+        return gains(a * ages ** (-2 / 3), b / ages, fast, len(A))[..., None]
+
+    def agents_are_stable(a: float, b: float) -> bool:
+        if agents is None:
+            return True
+        local = drifts(a, b, AGES[:3:2])[:, None] * outliers
+        if not modes_are_stable(local if b else blocks(local, fast)[0], fast, W, V):
+            return False
+        effective = effective_matrix(system, sample, MARGIN * gains(a, b, fast, len(A)), W, V)
+        return keeps_its_rates(system, effective) and (
+            not b or mean_is_stable(drifts(a, b, AGES[:1]) * effective)
+        )
+
+    def is_stable(b: float) -> bool:
+        # The first step is the likeliest to fail, and the cheapest to test.
+        for ages in AGES[:1], AGES[1:]:
+            GA = drifts(a, b, ages) * A
+            if not (mean_is_stable(GA) and modes_are_stable(GA, fast, W, V)):
+                return False
+        return agents_are_stable(a, b)
+
+    if agents is not None:
+        outliers, sample = _representatives(system, agents)
+        a = _halved(a, lambda a: agents_are_stable(a, 0))
+    return a, _halved(min(b, _behind(system, a)), is_stable)
+
+
+def _representatives(system: System, agents: Floats) -> tuple[Floats, Floats]:
+    """The agents furthest from the mean in each block, and an even sample of all."""
+    squares = blocks((agents - system.A) ** 2, system.fast)
+    furthest = [np.argsort(block.sum(axis=(1, 2)))[-3:] for block in squares if block.any()]
+    outliers = np.unique(np.concatenate([[0], *furthest]))
+    return agents[outliers], agents[:: -(-len(agents) // 256)]
+
+
+def _bounded(
+    system: System, W: Mixing, V: Mixing, agents: Floats | None, a: float, b: float
+) -> tuple[float, float]:
+    """Limits from norms, where eigenvalues of the whole matrix would take too long."""
+    fast_rate = float(system.fast_eigenvalues.real.min())
+    if agents is not None:
+        spread = max(float(np.linalg.norm(A - system.A, 2)) for A in agents)
+        if spread:
+            share = min(1.0, min(fast_rate, system.slowest) / spread) / (2 * spread)
+            a, b = min(a, W.gap * share), min(b, V.gap * share)
+    b = min(b, _behind(system, a))
+    A22 = blocks(system.A, system.fast)[3]
+    if A22.any():
+        # Until x has responded, y moves by A22 and not by Δ.
+        b = min(b, a * fast_rate / (2 * float(np.linalg.norm(A22, 2))))
+        growth = -np.linalg.eigvalsh(A22 + A22.T)[0] / 2
+        if growth > 0:
+            b = min(b, V.gap / (2 * growth))
+    return a, b
