@@ -1,0 +1,162 @@
+"""Edge lists: two nodes a row, and any further columns as link attributes."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from dtsa_mpi.arrays import Floats
+from dtsa_mpi.graphs.links import from_links, number_nodes
+from dtsa_mpi.graphs.network import Network
+from dtsa_mpi.inputs.cells import INTEGER, counts, is_number, is_text, is_unnamed, to_float
+from dtsa_mpi.inputs.sheets import Row, Sheet
+from dtsa_mpi.inputs.text import quoted
+from dtsa_mpi.limits import require_memory
+
+_NOUN = "(?:node|vertex|agent|city|site|router|id|nid|name|label)"
+_SOURCE = re.compile(rf"{_NOUN}*(?:source|src|from|start|origin|sender){_NOUN}*")
+_TARGET = re.compile(rf"{_NOUN}*(?:target|dst|dest|destination|to|end|receiver){_NOUN}*")
+# These also occur as the names of nodes, so they head columns only if no link uses them.
+_WEAK_HEADER = re.compile(rf"u v|i j|({_NOUN}+)[1au] \1[2bv]")
+_WRITTEN_BY_NETWORKX = re.compile(r"'([^']*)': (?:np\.\w+\()?([^,(){}]*)")
+# Attributes that change a run: a cell that is not a number must not make them vanish.
+LINK_EFFECTS = ("loss", "delay", "latency", "bandwidth")
+
+
+def endpoint_columns(header: Iterable[str]) -> tuple[int, int] | None:
+    """The columns that a header calls source and target, in any usual wording."""
+    words = [_plain(heading) for heading in header]
+    found = [[k for k, word in enumerate(words) if p.fullmatch(word)] for p in (_SOURCE, _TARGET)]
+    return (found[0][0], found[1][0]) if all(found) else None
+
+
+def read_edge_list(sheet: Sheet) -> Network:
+    if sheet.width < 2:
+        raise sheet.refusal(0, "a link needs two nodes on its line, as in 'a b' or 'a,b'")
+    header, body = _split_header(sheet)
+    start = int(header is not None and is_unnamed(header[0]) and sheet.width > 2)
+    ends = endpoint_columns(header or ()) or (start, start + 1)
+    agents, names = number_nodes(_node_ids(body, ends))
+    if header is None and names is None and agents.max() < 2 < min(len(body), body.width):
+        raise body.refusal(0, "this looks like a matrix but is not square; give it a row an agent")
+    attributes: dict[str, Floats] = {}
+    for column in range(start, body.width):
+        if column not in ends:
+            default = "weight" if column == 2 else f"column {column + 1}"
+            attributes |= _attributes(body, column, (header and header[column]) or default)
+    directed = any(comment.lower() == "directed" for comment in sheet.comments)
+    graph = from_links(
+        int(agents.max()) + 1, agents[::2], agents[1::2], directed=directed, attributes=attributes
+    )
+    if body is not sheet and not endpoint_columns(header or ()):
+        graph = graph.noting(f"read line {sheet.lines[0]} as a header, not as a link")
+    return replace(graph, names=names)
+
+
+def _plain(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading[:40].lower())
+
+
+def _split_header(sheet: Sheet) -> tuple[Row | None, Sheet]:
+    top, rest = tuple(sheet.cells[0]), sheet.cells[1:]
+    if endpoint_columns(top):
+        return top, sheet.below(1)
+    if len(rest) and endpoint_columns(rest[0]):  # under a title that happens to fill the columns
+        return tuple(rest[0]), sheet.below(2)
+    if len(rest) and _is_header(sheet):
+        return top, sheet.below(1)
+    commented = sheet.commented_header() or ()
+    if endpoint_columns(commented) or _WEAK_HEADER.fullmatch(" ".join(map(_plain, commented[:2]))):
+        return commented, sheet
+    return None, sheet
+
+
+def _is_header(sheet: Sheet) -> bool:
+    top, rest = list(sheet.cells[0]), sheet.cells[1:]
+    if sheet.width > 2 and top[0] == "":
+        return counts(top[1:], [0]) or all(map(is_text, top[1:]))
+    if counts(top, [0]) and all(map(is_text, rest[:, :2].flat)):
+        return True
+    if not all(map(is_text, top[:2])) or any(cell in top[:2] for cell in rest[:, :2].flat):
+        return False
+    return bool(_WEAK_HEADER.fullmatch(" ".join(map(_plain, top[:2])))) or any(
+        is_text(top[k]) and all(is_number(cell) for cell in rest[:, k] if cell) and any(rest[:, k])
+        for k in range(sheet.width)
+    )
+
+
+def _node_ids(body: Sheet, ends: tuple[int, int]) -> list[str]:
+    """Source and target of each link in turn, with 1, 01 and 1.0e+00 as the same node."""
+    cells: list[str] = body.cells[:, list(ends)].ravel().tolist()
+    spellings = dict.fromkeys(cells, "")
+    numbered = all(map(is_number, spellings))
+    for cell in spellings:
+        words = cell.split()
+        if numbered and INTEGER.fullmatch(cell):
+            spellings[cell] = str(int(cell))
+            continue
+        if numbered and to_float(cell).is_integer() and abs(to_float(cell)) < 2**53:
+            spellings[cell] = str(int(to_float(cell)))
+            continue
+        if numbered:
+            cause = (
+                f"{quoted(cell)} is not a node's name or whole number; if the rows are positions "
+                "give a radius, and if they are a matrix make it square"
+            )
+        elif cell.lower() in ("", "nan", "#n/a"):
+            cause = f"a node is missing ({quoted(cell)}); give both ends of the link"
+        elif len(words) > 1 and all(map(is_number, words)):
+            cause = f"{quoted(cell)} is several numbers; use one separator throughout"
+        elif cell in ("->", "--", "<->", "-", "→"):
+            cause = f"{quoted(cell)} is not a node; write only the two nodes"
+        else:
+            spellings[cell] = " ".join(words)
+            continue
+        row, end = divmod(cells.index(cell), 2)
+        raise body.refusal(row, cause, ends[end] + 1)
+    return [spellings[cell] for cell in cells]
+
+
+def attribute_name(name: str) -> str:
+    return name.lower() if name.lower() in (*LINK_EFFECTS, "weight") else name
+
+
+def _attributes(body: Sheet, column: int, heading: str) -> dict[str, Floats]:
+    cells, name = body.cells[:, column], attribute_name(heading)
+    if all(cell.startswith("{") for cell in cells):
+        return _dictionaries(body, column)
+    if name in LINK_EFFECTS:
+        return {name: body.numbers(column, heading, gaps=True)}
+    if any(cell and not is_number(cell) for cell in cells):
+        if heading == "weight" and not any(map(is_number, cells)) and body.separator == " ":
+            _refuse_split_names(body)
+        return {}
+    return {name: body.numbers(column, heading, gaps=True)} if any(cells) else {}
+
+
+def _refuse_split_names(body: Sheet) -> None:
+    """Three words a row may be two nodes and a label, or nodes whose names hold spaces."""
+    if all(map(is_text, body.cells[:, 0])):
+        raise body.refusal(
+            0,
+            "it is unclear which words are the two nodes; quote names that hold spaces, "
+            "or add a first line such as 'source target kind'",
+        )
+
+
+def _dictionaries(body: Sheet, column: int) -> dict[str, Floats]:
+    """The numbers in the column that networkx.write_edgelist adds. Nothing is evaluated."""
+    attributes: dict[str, Floats] = {}
+    for row, cell in enumerate(body.cells[:, column]):
+        for key, word in _WRITTEN_BY_NETWORKX.findall(cell):
+            name = attribute_name(key)
+            if is_number(word):
+                if name not in attributes:
+                    needed = 50 * len(body) * (len(attributes) + 1)
+                    require_memory(needed, f"reading {body.path}", "keep fewer link attributes")
+                    attributes[name] = np.full(len(body), np.nan)
+                attributes[name][row] = to_float(word)
+            elif name in LINK_EFFECTS:
+                raise body.refusal(row, f"{name} is {quoted(word)}; give a finite number")
+    return attributes

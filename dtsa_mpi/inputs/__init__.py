@@ -1,0 +1,1 @@
+"""Readers of users' files: matrices, tables and pose graphs."""

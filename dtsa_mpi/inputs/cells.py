@@ -1,0 +1,44 @@
+"""How a cell of a text file is spelt: as a number, as a missing value, or as text."""
+
+import math
+import re
+from collections.abc import Sequence
+
+COMMA_DECIMAL = re.compile(r"[-+−]?\d*,\d+(?:[eE][-+]?\d+)?")
+INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
+SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NV|[A-Z/0]+[!?])")
+_MISSING = {"", "na", "n/a", "nan", "none", "null", "-", "?", "inf", "-inf", "+inf", "infinity"}
+
+
+def to_float(cell: str) -> float:
+    """The cell's value with either decimal mark; NaN if it has none."""
+    if "_" in cell:  # Python alone reads 1_000 as a number.
+        return math.nan
+    try:
+        return float(cell.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        return math.nan
+
+
+def is_number(cell: str) -> bool:
+    return math.isfinite(to_float(cell))
+
+
+def is_text(cell: str) -> bool:
+    """Whether the cell could be a name: a word, not a number or a stand-in for one."""
+    return (
+        cell.lower() not in _MISSING
+        and math.isnan(to_float(cell))
+        and not SPREADSHEET_ERROR.match(cell)
+        and any(character.isalpha() for character in cell)
+    )
+
+
+def counts(cells: Sequence[str], starts: Sequence[int] = (0, 1)) -> bool:
+    """Whether the cells read 0, 1, 2, ... or 1, 2, 3, ..., as an index does."""
+    return any(all(cell == str(k) for k, cell in enumerate(cells, start)) for start in starts)
+
+
+def is_unnamed(heading: str) -> bool:
+    """Whether this is how pandas or R heads an index column."""
+    return re.fullmatch(r"|Unnamed: 0(\.\d+)?", heading) is not None

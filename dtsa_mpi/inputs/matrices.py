@@ -1,0 +1,139 @@
+"""Arrays from text, NumPy, MATLAB and Matrix Market files."""
+
+from __future__ import annotations
+
+import math
+import zipfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dtsa_mpi.arrays import Floats
+from dtsa_mpi.errors import InputError
+from dtsa_mpi.inputs.labelled import labelled_matrix
+from dtsa_mpi.inputs.sheets import read_sheet
+from dtsa_mpi.inputs.text import listed, quoted, refusing, require_file
+from dtsa_mpi.limits import require_memory
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_ARCHIVES = (".npz", ".mat")
+_MARKET = (".mtx", ".mm", ".mtx.gz")
+
+
+def has_own_format(path: Path) -> bool:
+    """Whether the file's name promises an array in a format other than delimited text."""
+    return path.name.lower().endswith((".npy", *_ARCHIVES, *_MARKET))
+
+
+def read_array(path: Path) -> Floats:
+    """The file's one array, dense and finite. Text always gives two dimensions."""
+    return as_dense(_read_one(path), str(path))
+
+
+def read_sparse(path: Path) -> csr_array:
+    """The file's one matrix. A sparse file is never made dense."""
+    return as_sparse(_read_one(path), str(path))
+
+
+def read_arrays(path: Path) -> dict[str, Floats]:
+    """Every array of an .npz or .mat file, by name."""
+    if path.suffix.lower() not in _ARCHIVES:
+        raise InputError(f"{path} must be an .npz or .mat file of named arrays")
+    arrays = _read_archive(path).items()
+    return {name: as_dense(array, f"{path}, array {quoted(name)}") for name, array in arrays}
+
+
+def as_dense(array: Any, source: str) -> Floats:
+    if hasattr(array, "toarray"):
+        require_memory(8 * math.prod(array.shape), f"{source} as a dense array", "make it smaller")
+        array = array.toarray()
+    array = np.asarray(array)
+    _require_real(array, source)
+    values = np.array(array, dtype=np.float64, order="C")
+    if not np.isfinite(values).all():
+        place = tuple(np.argwhere(~np.isfinite(values))[0].tolist())
+        raise _not_finite(source, place, values[place])
+    return values
+
+
+def as_sparse(matrix: Any, source: str) -> csr_array:
+    """A float copy with sorted indices and no stored zeros."""
+    from scipy.sparse import csr_array, issparse
+
+    if not issparse(matrix):
+        matrix = as_dense(matrix, source)
+    _require_real(matrix, source)
+    if matrix.ndim != 2:
+        raise InputError(f"{source} has shape {matrix.shape}; give a matrix of rows and columns")
+    require_memory(200 * max(matrix.shape), f"{source}, of shape {matrix.shape},", "check its size")
+    result: csr_array = csr_array(matrix, dtype=np.float64, copy=True)
+    result.sum_duplicates()
+    result.eliminate_zeros()
+    if not np.isfinite(result.data).all():
+        entries, k = result.tocoo(), np.argmin(np.isfinite(result.data))
+        raise _not_finite(source, (int(entries.row[k]), int(entries.col[k])), entries.data[k])
+    return result
+
+
+def _not_finite(source: str, place: tuple[int, ...], value: float) -> InputError:
+    return InputError(f"{source}: entry {list(place)} (from 0) is {value}; give a finite number")
+
+
+def _require_real(array: Any, source: str) -> None:
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{source} holds values of type {array.dtype}; give real numbers")
+    if 0 in array.shape:
+        raise InputError(f"{source} is empty: its shape is {array.shape}")
+
+
+def _read_one(path: Path) -> Any:
+    if not has_own_format(path):
+        return labelled_matrix(read_sheet(path)).values
+    require_file(path)
+    if path.suffix.lower() == ".npy":
+        with refusing(path, "a NumPy array of numbers"):
+            # Mapping checks the declared shape against the file's size, and cannot unpickle.
+            return np.lib.format.open_memmap(path, mode="r")
+    if path.suffix.lower() not in _ARCHIVES:
+        return _read_market(path)
+    arrays = _read_archive(path)
+    if len(arrays) != 1:
+        raise InputError(
+            f"{path} holds {len(arrays)} arrays ({listed(arrays)}); "
+            "save the one that is meant in a file of its own"
+        )
+    return next(iter(arrays.values()))
+
+
+def _read_market(path: Path) -> Any:
+    from scipy.io import mminfo, mmread
+
+    with refusing(path, "Matrix Market"):
+        require_memory(40 * mminfo(path)[2], f"reading {path}", "check its line of sizes")
+        return mmread(path, spmatrix=False)
+
+
+def _read_archive(path: Path) -> dict[str, Any]:
+    require_file(path)
+    if path.suffix.lower() == ".mat":
+        from scipy.io import loadmat
+
+        with refusing(path, "a MATLAB file saved with -v7 or older"):
+            variables = loadmat(path, spmatrix=False)
+        return {name: value for name, value in variables.items() if not name.startswith("__")}
+    with refusing(path, "a NumPy archive of numbers"):
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        require_memory(2 * unpacked, f"unpacking {path}", "make it smaller")
+        with np.load(path, allow_pickle=False) as arrays:
+            if not {"format", "shape", "data"} <= set(arrays):
+                return dict(arrays)
+        from scipy.sparse import load_npz
+
+        matrix = load_npz(path)
+        if hasattr(matrix, "check_format"):
+            matrix.check_format(full_check=True)
+        return {"matrix": matrix}

@@ -1,0 +1,217 @@
+"""Delimited text as a rectangle of cells that remember their lines.
+
+Matrices, tables and edge lists all pass through here, so they accept the same spellings.
+"""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from dtsa_mpi.arrays import Array, Floats
+from dtsa_mpi.errors import InputError
+from dtsa_mpi.inputs.cells import (
+    COMMA_DECIMAL,
+    SPREADSHEET_ERROR,
+    counts,
+    is_number,
+    is_text,
+    to_float,
+)
+from dtsa_mpi.inputs.text import notice, quoted, read_text
+
+Row = tuple[str, ...]
+
+# Quotes, and the braces round the attributes that networkx writes, hold a cell together.
+_ENCLOSED = re.compile(r'"[^"]*"|\{[^{}]*\}')
+_SPACED_CELL = re.compile(r'"([^"]*)"|(\{[^{}]*\}|\S+)')
+_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+_MOST_TITLES = 20
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    cells: Array  # (rows, columns) of str
+    lines: Array  # the line of the file that each row starts on
+    separator: str
+    comments: tuple[str, ...]  # those above the first row, without their marks
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @property
+    def width(self) -> int:
+        return int(self.cells.shape[1])
+
+    def below(self, rows: int) -> "Sheet":
+        if rows >= len(self):
+            raise self.refusal(-1, "there are no rows of data under this heading")
+        return replace(self, cells=self.cells[rows:], lines=self.lines[rows:])
+
+    def commented_header(self) -> Row | None:
+        """The names in the last comment above the data, where numpy.savetxt puts them."""
+        if not self.comments:
+            return None
+        last = self.comments[-1]
+        names = _split_spaced(last) if self.separator == " " else last.split(self.separator)
+        return tuple(name.strip() for name in names) if len(names) == self.width else None
+
+    def refusal(self, row: int, cause: str, column: object = None) -> InputError:
+        place = "" if column is None else f", column {column}"
+        return InputError(f"{self.path}, line {self.lines[row]}{place}: {cause}")
+
+    def numbers(self, column: int, name: str | None = None, *, gaps: bool = False) -> Floats:
+        """One column's values. With `gaps`, an empty cell is NaN instead of a refusal."""
+        cells = self.cells[:, column]
+        label = column + 1 if name is None else quoted(name)
+        values = np.fromiter(map(to_float, cells), np.float64, len(cells))
+        for row in np.flatnonzero(~np.isfinite(values)):
+            if cells[row]:
+                cause = f"{quoted(cells[row])} is not a finite number; write a plain one, as 1234.5"
+                raise self.refusal(row, cause, label)
+            if not gaps:
+                raise self.refusal(row, "the cell is empty; fill it or remove the row", label)
+        if self._comma_decimals:
+            self._require_one_decimal_mark(cells, label)
+        return values
+
+    @cached_property
+    def _comma_decimals(self) -> list[str]:
+        return [cell for cell in self.cells.flat if "," in cell and COMMA_DECIMAL.fullmatch(cell)]
+
+    @cached_property
+    def _commas_may_group(self) -> bool:
+        return self.separator != ";" and all(map(_THOUSANDS.fullmatch, self._comma_decimals))
+
+    def _require_one_decimal_mark(self, cells: Array, label: object) -> None:
+        for row, cell in enumerate(cells):
+            if "," in cell and self._commas_may_group:
+                cause = f"the comma in {quoted(cell)} may mark decimals or thousands"
+            elif "." in cell:
+                cause = f"{quoted(cell)} has a point but {quoted(self._comma_decimals[0])} a comma"
+            else:
+                continue
+            raise self.refusal(row, f"{cause}; write numbers as 1234.5 throughout", label)
+
+
+def read_sheet(path: Path) -> Sheet:
+    """The file's rows, without comments, empty rows, empty margins and titles."""
+    text = read_text(path).split("\n")
+    kept = [k for k, line in enumerate(text, 1) if line.strip() and not _is_comment(line)]
+    separator = _separator([text[k - 1] for k in kept[:100]])
+    lines, rows = [], []
+    for line, row in _rows(path, text, kept, separator):
+        if any(row):
+            lines.append(line)
+            rows.append(row)
+    if not rows:
+        raise InputError(f"{path} holds no data: it is empty or has only comments")
+    width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
+    first = _count_titles(rows, width)
+    for top in (first, first - 1):  # R writes no heading above its row names.
+        index = [row[0] for row in rows[top + 1 :]]
+        if top >= 0 and len(rows[top]) == width - 1 > 1 and len(index) > 1 and counts(index):
+            rows[top], first = ("", *rows[top]), top
+            break
+    for line in lines[:first]:
+        notice("%s, line %d: skipped %s as a title", path, line, quoted(text[line - 1]))
+    above = [line.strip() for line in text[: lines[first] - 1] if _is_comment(line)]
+    comments = tuple(line.lstrip("#%").strip() for line in above)
+    cells = _rectangle(path, rows[first:], lines[first:], width)
+    return Sheet(path, cells, np.array(lines[first:]), separator, comments)
+
+
+def _is_comment(line: str) -> bool:
+    line = line.lstrip()
+    return line.startswith(("#", "%")) and not SPREADSHEET_ERROR.match(line)
+
+
+def _separator(sample: list[str]) -> str:
+    """The first separator that half the lines have. Commas come last: they also mark decimals."""
+    bare = [_ENCLOSED.sub("x", line).partition(" # ")[0].rstrip(" ") for line in sample]
+    for separator in "\t;|,":
+        having = [line for line in bare if separator in line]
+        if separator == "\t":  # Tabs that only indent or pad other separators do not count.
+            having = [line for line in having if re.search(r"[^\s,;] *\t+ *[^\s,;]", line)]
+        if separator == ",":
+            having = [line for line in having if not _spaced_with_decimal_commas(line)]
+        if having and 2 * len(having) >= len(bare):
+            return separator
+    return " "
+
+
+def _spaced_with_decimal_commas(line: str) -> bool:
+    words = line.split()
+    return len(words) > 1 and all(COMMA_DECIMAL.fullmatch(word) for word in words if "," in word)
+
+
+def _split_spaced(line: str) -> Row:
+    if '"' not in line and "{" not in line:
+        return tuple(line.split())
+    return tuple(inside or word for inside, word in _SPACED_CELL.findall(line))
+
+
+def _uncommented(line: str, separator: str) -> str:
+    """The line without a closing remark. A mark that may be part of a name stays."""
+    data, mark, remark = line.replace("\t#", " #").partition(" #")
+    in_cell = separator != " " and (separator in remark or not remark.startswith(" "))
+    in_quotes = data.count('"') % 2
+    return (
+        line if not mark or in_cell or in_quotes or SPREADSHEET_ERROR.match("#" + remark) else data
+    )
+
+
+def _rows(
+    path: Path, text: list[str], kept: list[int], separator: str
+) -> Iterator[tuple[int, Row]]:
+    data = (
+        _uncommented(text[k - 1], separator) if "#" in text[k - 1] else text[k - 1] for k in kept
+    )
+    if separator == " ":
+        yield from zip(kept, map(_split_spaced, data), strict=True)
+        return
+    ended = (line.rstrip(" ") + "\n" for line in data)
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
+    start = 0
+    try:
+        for row in reader:
+            yield kept[start], tuple(map(str.strip, row))
+            start = reader.line_num
+    except csv.Error as error:
+        raise InputError(f"{path}, line {kept[start]}: {error}; check its quotes") from None
+
+
+def _count_titles(rows: list[Row], width: int) -> int:
+    """How many leading rows are prose: words that do not fill the columns under them."""
+    for count, row in enumerate(rows[: min(_MOST_TITLES, len(rows) - 1)]):
+        filled = [cell for cell in row if cell]
+        alone = len(filled) == 1 and sum(map(bool, rows[-1])) > 1 and bool(row[0])
+        misfit = len(row) != width != len(filled) and not all(map(is_number, filled[1:]))
+        if not (is_text(row[0]) and (alone or misfit)):
+            return count
+        if any(cell in later[:2] for later in rows[count + 1 :] for cell in filled[:2]):
+            return count  # It names what later rows name, so it is data.
+    return min(_MOST_TITLES, len(rows) - 1)
+
+
+def _rectangle(path: Path, rows: list[Row], lines: list[int], width: int) -> Array:
+    # Some writers end each row, or only the rows of data, with a separator.
+    ends = [row for row in rows if len(row) == width] or rows
+    while width > 1 and not any(row[width - 1 : width] > ("",) for row in ends):
+        width -= 1
+    for line, row in zip(lines, rows, strict=True):
+        if len(row) < width or any(row[width:]):
+            raise InputError(
+                f"{path}, line {line}: this row has {len(row)} cells and others have {width}; "
+                "give every row the same columns and separator, quote a name that holds the "
+                "separator, and start a remark with #"
+            )
+    cells = np.array([row[:width] for row in rows], dtype=object)
+    margin = next(column for column in range(width) if any(cells[:, column]))
+    return cells[:, margin:]

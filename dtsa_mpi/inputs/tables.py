@@ -1,0 +1,71 @@
+"""Tables with named columns."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from dtsa_mpi.arrays import Array, Floats
+from dtsa_mpi.errors import InputError
+from dtsa_mpi.inputs.cells import counts, is_number, is_text, is_unnamed
+from dtsa_mpi.inputs.sheets import Sheet, read_sheet
+from dtsa_mpi.inputs.text import listed, quoted, suggestion
+
+_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """A column is checked when it is asked for, so an unused one may hold anything."""
+
+    sheet: Sheet
+    columns: dict[str, int]
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.columns)
+
+    def __len__(self) -> int:
+        return len(self.sheet)
+
+    def numbers(self, name: str) -> Floats:
+        return self.sheet.numbers(self._column(name), name)
+
+    def labels(self, name: str) -> Array:
+        cells = self.sheet.cells[:, self._column(name)]
+        for row in np.flatnonzero(cells == ""):
+            raise self.sheet.refusal(row, "the cell is empty; give it a label", quoted(name))
+        # Fixed-width strings would make every row as long as the longest label.
+        return cells.astype(np.dtypes.StringDType())
+
+    def _column(self, name: str) -> int:
+        if name not in self.columns:
+            raise InputError(
+                f"{self.sheet.path} has no column {quoted(name)}; {suggestion(name, self.columns)}"
+                f"its columns are {listed(self.columns, 20)}"
+            )
+        return self.columns[name]
+
+
+def read_table(path: Path) -> Table:
+    sheet = read_sheet(path)
+    first = tuple(sheet.cells[0])
+    commented = sheet.commented_header()
+    if commented and any(map(is_number, first)) and all(map(is_text, commented)):
+        header, body = commented, sheet
+    elif any(map(is_text, first)) or counts([cell for cell in first if cell], [0]):
+        header, body = first, sheet.below(1)
+    else:
+        raise sheet.refusal(0, "this row names no columns; add a first row of names")
+    columns: dict[str, int] = {}
+    for column, name in enumerate(header):
+        if name in columns:
+            raise sheet.refusal(0, f"two columns are named {quoted(name)}; rename one")
+        if not is_unnamed(name):
+            columns[name] = column
+        elif columns and any(body.cells[:, column]):
+            raise sheet.refusal(0, "this column has no name; name it or remove it", column + 1)
+    last = body.cells[-1, 0]
+    if last.lower().rstrip(":") in _SUMMARIES and last not in body.cells[:-1, 0]:
+        raise body.refusal(-1, f"the row {quoted(last)} looks like a summary, not data; remove it")
+    return Table(body, columns)
