@@ -25,7 +25,7 @@ __all__ = ["Mixing", "Steps", "automatic_steps", "most_cautious"]
 SLOW_GAIN = 1.5  # β0 λ; above ½ the slow transient dies faster than the noise
 HALVINGS = 60
 LARGEST_TESTED = 96  # unknowns; beyond, norms stand in for the eigenvalue tests
-AGES = 4.0 ** np.arange(11)  # the values of (k + K) / K at which stability is tested
+AGES: Array = 4.0 ** np.arange(11)  # the values of (k + K) / K at which stability is tested
 
 
 class Steps(NamedTuple):
@@ -45,6 +45,11 @@ class Steps(NamedTuple):
         """(α_k, β_k)."""
         age = k + 1.0 + self.offset
         return self.alpha0 / age**self.alpha_decay, self.beta0 / age**self.beta_decay
+
+    @property
+    def decay_as_in_paper(self) -> bool:
+        """Whether the exponents are 2/3 and 1, to the digits that a user would type."""
+        return abs(self.alpha_decay - 2 / 3) < 1e-3 and self.beta_decay == 1
 
 
 def automatic_steps(

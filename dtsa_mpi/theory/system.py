@@ -94,4 +94,4 @@ def _stable_eigenvalues(
             "and all need a positive real part (Assumption 1). The drift A z − b is subtracted: "
             "check the signs of those rows of A and b, and `fast`"
         )
-    return values.astype(complex)
+    return np.asarray(values, dtype=complex)
