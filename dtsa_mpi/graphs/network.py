@@ -51,7 +51,7 @@ class Network:
 
 
 def is_symmetric(matrix: csr_array) -> bool:
-    return bool((matrix != matrix.T).nnz == 0)
+    return not (matrix - matrix.T).data.any()
 
 
 def rows_of(matrix: csr_array) -> Array:

@@ -31,11 +31,10 @@ _GML_OPENING = re.compile(r'^(?:[^"#]|"[^"]*"|#.*\n)*?\bgraph\s*\[')
 
 def _read_graphml(path: Path) -> nx.Graph[Any]:
     import networkx as nx
-    from defusedxml.ElementTree import fromstring
+    from defusedxml.ElementTree import parse
 
-    content = path.read_bytes()
-    fromstring(content)  # Refuses entities, which networkx's parser would expand.
-    graph: nx.Graph[Any] = nx.parse_graphml(content, force_multigraph=True)
+    parse(path)  # Refuses entities, which networkx's parser would expand.
+    graph: nx.Graph[Any] = nx.read_graphml(path, force_multigraph=True)
     for *_, data in graph.edges(data=True):
         data.update(graph.graph.get("edge_default", {}) | data)
     return graph
@@ -46,7 +45,7 @@ def _read_gml(path: Path) -> nx.Graph[Any]:
 
     # Most of the Topology Zoo repeats links and labels without declaring a multigraph.
     text = _GML_OPENING.sub(r"\g<0> multigraph 1 ", read_text(path), count=1)
-    graph: nx.Graph[Any] = nx.parse_gml(text, label=None)
+    graph: nx.Graph[Any] = nx.parse_gml(text, label="id")
     return graph
 
 

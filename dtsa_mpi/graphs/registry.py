@@ -41,7 +41,7 @@ def split_spec(spec: str) -> tuple[str, str | None, list[str]]:
 def build_family(spec: str, default_size: int) -> Network:
     name, size, options = split_spec(spec)
     builder = FAMILIES[name]
-    parameters = inspect.signature(builder).parameters
+    parameters = inspect.signature(builder, eval_str=True).parameters
     try:
         words = re.split("[x×]", str(default_size) if size is None else size)
         sides = [_whole("the size", word, least=1) for word in words]

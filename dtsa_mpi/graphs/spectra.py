@@ -72,7 +72,7 @@ def _product_norm(matrices: list[csr_array]) -> tuple[float, bool]:
 
 
 def _outermost(values: Array) -> Array:
-    """The ends of a real spectrum; of a complex one, the largest and the farthest in each bearing."""
+    """The ends of a real spectrum; of a complex one, the largest and the farthest each way."""
     if np.isrealobj(values):
         return np.array([values.min(), values.max()], dtype=complex)
     bearings = np.exp(-1j * np.linspace(0, np.pi, 9))

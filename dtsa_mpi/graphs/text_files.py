@@ -11,11 +11,11 @@ from dtsa_mpi.errors import InputError
 from dtsa_mpi.graphs.edge_lists import endpoint_columns, read_edge_list
 from dtsa_mpi.graphs.links import from_links, number_nodes, require_room, within_radius
 from dtsa_mpi.graphs.network import Network, select
-from dtsa_mpi.inputs.cells import is_number, is_text, to_float
+from dtsa_mpi.inputs.cells import counts, is_number, is_text, to_float
 from dtsa_mpi.inputs.labelled import labelled_matrix
 from dtsa_mpi.inputs.matrices import as_sparse
 from dtsa_mpi.inputs.sheets import Sheet
-from dtsa_mpi.inputs.text import quoted
+from dtsa_mpi.inputs.text import listed, quoted
 
 EDGE_SUFFIXES = (".edges", ".edgelist", ".el", ".ncol")
 MATRIX_SUFFIXES = (".adj", ".matrix")
@@ -39,26 +39,27 @@ def square_network(matrix: csr_array, source: object) -> Network:
 def read_square(sheet: Sheet) -> Network:
     """The sheet's matrix as it stands, with the nodes' names if it has them."""
     values, rows, columns = labelled_matrix(sheet, square=True)
+    if columns and sorted(columns) != sorted(rows or []) and _are_default_headings(columns):
+        columns = None
+    network = square_network(as_sparse(values, str(sheet.path)), sheet.path)
     if rows and columns and sorted(rows) == sorted(columns):
         place = {name: k for k, name in enumerate(columns)}
-        values = values[:, [place[name] for name in rows]]
-    network = square_network(as_sparse(values, str(sheet.path)), sheet.path)
-    # R and MATLAB head unnamed columns V1, V2, ... or Var1, Var2, ...: those name no nodes.
-    if columns and all(re.fullmatch(rf"(V|Var|X){k}", c) for k, c in enumerate(columns, 1)):
-        columns, rows = None, rows if rows and any(map(is_text, rows)) else None
-    return _named(
-        network,
-        columns
-        if columns and not any(map(is_text, rows or [])) and any(map(is_text, columns))
-        else rows,
-        sheet,
-    )
+        network = Network(csr_array(values[:, [place[name] for name in rows]]))
+    elif rows and columns and not (counts(rows) or counts(columns)):
+        odd = listed(sorted(set(rows) ^ set(columns)))
+        raise sheet.refusal(0, f"rows and columns must name the same nodes, and differ in {odd}")
+    return _named(network, columns if not rows or (columns and counts(rows)) else rows, sheet)
+
+
+def _are_default_headings(columns: list[str]) -> bool:
+    """R and MATLAB head unnamed columns V1, V2, ... or Var1, Var2, ...: those name no nodes."""
+    return all(re.fullmatch(rf"(V|Var|X){k}", name) for k, name in enumerate(columns, 1))
 
 
 def from_adjacency(matrix: Network) -> Network:
     """A link wherever the matrix is not zero; its values are kept as the attribute `weight`."""
     entries = matrix.weights.tocoo()
-    below, above = (entries.row > entries.col).any(), (entries.row < entries.col).any()
+    below, above = bool((entries.row > entries.col).any()), bool((entries.row < entries.col).any())
     attributes = {} if (entries.data == 1).all() else {"weight": entries.data}
     graph = from_links(
         matrix.agents, entries.col, entries.row, directed=below and above, attributes=attributes
@@ -135,5 +136,5 @@ def _is_matrix(sheet: Sheet) -> bool:
     raise sheet.refusal(
         0,
         "these rows may be an edge list or a matrix; add a first line 'source target ...' "
-        f"or end the file's name in {EDGE_SUFFIXES[0]} for a list, or in {MATRIX_SUFFIXES[0]} for a matrix",
+        "or end the file's name in .edges for a list, or end it in .adj for a matrix",
     )

@@ -62,7 +62,7 @@ class Sheet:
         names = _split_spaced(last) if self.separator == " " else last.split(self.separator)
         return tuple(name.strip() for name in names) if len(names) == self.width else None
 
-    def refusal(self, row: int, cause: str, column: object = None) -> InputError:
+    def refusal(self, row: int | np.intp, cause: str, column: object = None) -> InputError:
         place = "" if column is None else f", column {column}"
         return InputError(f"{self.path}, line {self.lines[row]}{place}: {cause}")
 
