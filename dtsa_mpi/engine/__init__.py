@@ -1,0 +1,1 @@
+"""What every rank runs: noise, links, exchange and the loop."""

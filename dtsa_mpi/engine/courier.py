@@ -1,0 +1,103 @@
+"""Rank 0's line to the others, apart from W and V. Waits yield the core, and can time out."""
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+from mpi4py import MPI
+from mpi4py.util import pkl5
+
+from dtsa_mpi.arrays import Array, Floats
+
+LETTER, ROLL_CALL = range(2)
+ROLL_CALL_SECONDS = 2.5
+ABORT_STATUS = 3
+ANYONE = -1
+
+
+class Courier:
+    def __init__(self, comm: MPI.Intracomm) -> None:
+        self.comm = comm.Dup()
+        self.rank, self.size = comm.rank, comm.size
+        self.library = " ".join(MPI.Get_library_version().splitlines()[0].split(",")[0].split())
+        self._objects = pkl5.Intracomm(self.comm)
+        self._sending: list[Any] = []
+        self.patience: Callable[[], float] = lambda: np.inf
+
+    def close(self) -> None:
+        self.flush()
+        self.comm.Free()
+
+    def wait(self, ready: Callable[[], Any], awaited: int) -> Any:
+        """Poll, yielding and then sleeping: MPI's own waits would take a working rank's core."""
+        waited, before = 0.0, time.monotonic()
+        while not (answer := ready()):
+            now = time.monotonic()
+            # A long gap means that this process was itself suspended.
+            waited, before = waited + min(now - before, 1.0), now
+            if waited > self.patience():
+                self.give_up(awaited)
+            if waited < 2e-3:
+                os.sched_yield()
+            else:
+                time.sleep(min(waited / 20, 0.01))
+        return answer
+
+    def broadcast(self, words: Array) -> None:
+        self.wait(self.comm.Ibcast(words).Test, ANYONE if self.rank == 0 else 0)
+
+    def add_up(self, *arrays: Floats) -> None:
+        """Sum each array over the ranks, into rank 0's."""
+        buffers = [(MPI.IN_PLACE, a) if self.rank == 0 else (a, None) for a in arrays if a.size]
+        requests = [self.comm.Ireduce(*pair) for pair in buffers]
+        self.wait(lambda: MPI.Request.Testall(requests), ANYONE)
+
+    def send(self, letter: Any, rank: int) -> None:
+        self._sending.append(self._objects.isend(letter, rank, LETTER))
+
+    def sent(self) -> bool:
+        self._sending = [request for request in self._sending if not request.test()[0]]
+        return not self._sending
+
+    def flush(self) -> None:
+        self.wait(self.sent, ANYONE if self.rank == 0 else 0)
+
+    def has_letter(self, rank: int) -> bool:
+        return self.comm.Iprobe(rank, LETTER)
+
+    def receive(self, rank: int) -> Any:
+        self.wait(lambda: self.has_letter(rank), rank)
+        return self._objects.recv(source=rank, tag=LETTER)
+
+    def give_up(self, awaited: int) -> NoReturn:
+        """End the job. Every rank that still runs gets here, so rank 0 can tell who does not."""
+        waits = {self.rank: awaited}
+        if self.rank:
+            request = self.comm.isend(awaited, 0, ROLL_CALL)
+        deadline = time.monotonic() + ROLL_CALL_SECONDS * (3 if self.rank else 1)
+        status = MPI.Status()
+        while time.monotonic() < deadline:
+            while self.comm.Iprobe(MPI.ANY_SOURCE, ROLL_CALL, status):
+                waits[status.source] = self.comm.recv(source=status.source, tag=ROLL_CALL)
+            time.sleep(0.01)
+        silent = [0] if self.rank else sorted(set(range(self.size)) - set(waits))
+        if self.rank:
+            request.Test()
+        chain = sorted(waits.items(), key=lambda wait: wait[1] not in silent)[:8]
+        story = "; ".join(
+            f"rank {rank} waited for {'the others' if other == ANYONE else f'rank {other}'}"
+            for rank, other in chain
+        )
+        who = f"rank {', '.join(map(str, silent[:8]))}" if silent else "a rank"
+        self.abort(
+            f"{who} stopped answering for {self.patience():g} s ({story}). Resume from the last "
+            "checkpoint; if that rank was only slow, raise stall_seconds."
+        )
+
+    def abort(self, message: str) -> NoReturn:
+        print(f"dtsa: {message}", file=sys.stderr, flush=True)
+        time.sleep(0.2)  # The launcher may drop output that it has not yet forwarded.
+        self.comm.Abort(ABORT_STATUS)

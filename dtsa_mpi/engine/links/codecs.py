@@ -1,0 +1,163 @@
+"""Compressors: each turns a vector into a fixed number of bytes, and back.
+
+`level` is the number after the colon in the setting: bits, or coordinates kept. `dice` holds
+one random 32-bit word a coordinate if the codec is `random`. Vectors have room for padding.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from dtsa_mpi.arrays import Floats, Ints
+from dtsa_mpi.engine.native.language import Pointer, at, cast, copy, kernel
+from dtsa_mpi.engine.parts import blank
+
+
+class Codec(Protocol):
+    def encode(self, v: Pointer, length: int, level: int, dice: Pointer, out: Pointer) -> None: ...
+    def decode(self, data: Pointer, length: int, level: int, v: Pointer) -> None: ...
+
+
+class Float64(NamedTuple):
+    unused: int = 0
+
+    @kernel
+    def encode(self, v: Pointer, length: int, level: int, dice: Pointer, out: Pointer) -> None:
+        copy(v, cast(out, 0, np.float64), length)
+
+    @kernel
+    def decode(self, data: Pointer, length: int, level: int, v: Pointer) -> None:
+        copy(cast(data, 0, np.float64), v, length)
+
+
+class Float32(NamedTuple):
+    unused: int = 0
+
+    @kernel
+    def encode(self, v: Pointer, length: int, level: int, dice: Pointer, out: Pointer) -> None:
+        for j in range(length):
+            cast(out, 0, np.float32)[j] = v[j]
+
+    @kernel
+    def decode(self, data: Pointer, length: int, level: int, v: Pointer) -> None:
+        for j in range(length):
+            v[j] = cast(data, 0, np.float32)[j]
+
+
+class Quantizer(NamedTuple):
+    """‖v‖∞ as a float32, then each coordinate as one of 2^(level − 1) − 1 steps either way."""
+
+    stochastic: int
+
+    @kernel
+    def encode(self, v: Pointer, length: int, level: int, dice: Pointer, out: Pointer) -> None:
+        largest = 0.0
+        for j in range(length):
+            largest = max(largest, abs(v[j]))
+        scale = cast(out, 0, np.float32)
+        scale[0] = largest
+        top = (1 << (level - 1)) - 1
+        per_unit = top / scale[0] if scale[0] > 0 else 0.0
+        pending, held, byte = 0, 0, 4
+        for j in range(length):
+            nudge = dice[j] * 2.0**-32 if self.stochastic else 0.5
+            pending |= max(0, min(2 * top, int(v[j] * per_unit + (top + nudge)))) << held
+            held += level
+            while held >= 8:
+                out[byte] = pending
+                pending, held, byte = pending >> 8, held - 8, byte + 1
+        if held:
+            out[byte] = pending
+
+    @kernel
+    def decode(self, data: Pointer, length: int, level: int, v: Pointer) -> None:
+        top = (1 << (level - 1)) - 1
+        unit = cast(data, 0, np.float32)[0] / top
+        pending, held, byte = 0, 0, 4
+        for j in range(length):
+            while held < level:
+                pending, held, byte = pending | int(data[byte]) << held, held + 8, byte + 1
+            v[j] = ((pending & (2 * top + 1)) - top) * unit
+            pending, held = pending >> level, held - level
+
+
+class Sparsifier(NamedTuple):
+    """The `level` largest coordinates, or random ones, unscaled: float64s, then uint16 indices."""
+
+    random: int
+    scores: Floats  # (length,)
+
+    @kernel
+    def encode(self, v: Pointer, length: int, level: int, dice: Pointer, out: Pointer) -> None:
+        score, heap = at(self.scores), cast(out, 8 * level, np.uint16)
+        for j in range(length):
+            score[j] = dice[j] if self.random else abs(v[j])
+        for j in range(level):
+            heap[j] = j
+        for j in range(level // 2 - 1, -1, -1):
+            _sink(heap, score, level, j)
+        for j in range(level, length):
+            if score[j] > score[heap[0]]:
+                heap[0] = j
+                _sink(heap, score, level, 0)
+        for j in range(level):
+            cast(out, 0, np.float64)[j] = v[heap[j]]
+
+    @kernel
+    def decode(self, data: Pointer, length: int, level: int, v: Pointer) -> None:
+        for j in range(length):
+            v[j] = 0.0
+        for j in range(level):
+            v[cast(data, 8 * level, np.uint16)[j]] = cast(data, 0, np.float64)[j]
+
+
+@kernel
+def _sink(heap: Pointer, score: Pointer, size: int, node: int) -> None:
+    """Restore a heap whose root has the least score."""
+    while (child := 2 * node + 1) < size:
+        if child + 1 < size and score[heap[child + 1]] < score[heap[child]]:
+            child += 1
+        if score[heap[node]] <= score[heap[child]]:
+            break
+        heap[node], heap[child] = heap[child], heap[node]
+        node = child
+
+
+class Compressor(NamedTuple):
+    """How to build a codec for vectors of a given length."""
+
+    build: Callable[[int], Codec]
+    size: Callable[[int, Ints], Ints]  # bytes, from the length and the level
+    levels: Callable[[int], range] | None = None  # None if it takes no level
+    random: bool = False
+
+
+def _quantizer(stochastic: bool) -> Compressor:
+    return Compressor(
+        build=lambda _: Quantizer(int(stochastic)),
+        size=lambda length, bits: 4 + (length * bits + 7) // 8,
+        levels=lambda _: range(2, 33),
+        random=stochastic,
+    )
+
+
+def _sparsifier(random: bool) -> Compressor:
+    return Compressor(
+        build=lambda length: Sparsifier(int(random), blank(length)),
+        size=lambda _, kept: 10 * kept,
+        levels=lambda length: range(1, length + 1),
+        random=random,
+    )
+
+
+COMPRESSORS = {
+    "none": Compressor(lambda _: Float64(), lambda length, level: np.full_like(level, 8 * length)),
+    "float32": Compressor(
+        lambda _: Float32(), lambda length, level: np.full_like(level, 4 * length)
+    ),
+    "quantize": _quantizer(stochastic=False),
+    "stochastic-quantize": _quantizer(stochastic=True),
+    "top-k": _sparsifier(random=False),
+    "rand-k": _sparsifier(random=True),
+}

@@ -1,0 +1,154 @@
+"""Imperfect links: a protocol's messages, in a wire format, each meeting its fate."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dtsa_mpi.arrays import Array, Floats, Ints
+from dtsa_mpi.engine.agents import Agents, Span
+from dtsa_mpi.engine.links.fate import Fate
+from dtsa_mpi.engine.links.post import Post
+from dtsa_mpi.engine.links.protocols import Gossip, Ledger
+from dtsa_mpi.engine.links.wire import Differences, Envelope, Values
+from dtsa_mpi.engine.native.language import LANES, Pointer, at, cast, fma, kernel, load, store
+from dtsa_mpi.engine.philox import draw
+
+# Columns of `Imperfect.routes`, for each of a link's two directions: where in a round's mail its
+# first trial's message lies, that message's size (0 if there is none), and its codec's level.
+OUT, IN = 0, 3
+PLACE, SIZE, LEVEL = range(3)
+SOURCE = 6  # the entry of `Post.arrived` that brings its messages
+# Entries of `Imperfect.staleness`: of the rounds since the message in use was sent.
+TOTAL, WORST = range(2)
+
+
+class Imperfect(NamedTuple):
+    """Link (i, j) is agent i's end of its exchange with j; a channel is a link in one trial."""
+
+    post: Post
+    fate: Fate
+    wire: Values | Differences
+    protocol: Ledger | Gossip
+    span: Span
+    first_link: Array  # row i's links are first_link[i] to first_link[i + 1]
+    weight: Floats
+    routes: Ints
+    held: Floats  # (channels, padded length): r_ij, the message in use
+    newest: Ints  # (channels,): the round in which that was sent
+    heard: Array  # (channels,): whether it arrived in this round
+    in_order: int  # whether to drop a message that has been overtaken
+    dice_key: int
+    dice_streams: Ints
+    words: Array  # (blocks or 0, channels and a batch, 4): the codec's random words
+    dice: Array  # those of one message
+    outgoing: Floats  # (padded length,)
+    arrivals: Ints  # (channels + 1, 3): the link, trial and round of each message to read
+    staleness: Ints
+
+    # Each hook passes constants for the commonest shape, so that its inner loops disappear.
+
+    @kernel
+    def send(self, agents: Agents, k: int) -> int:
+        round = self.post.round_at(k)
+        slot = self.post.slot(round)
+        if self.post.reclaim(agents.runtime, slot):
+            return 1
+        draw(self.dice_key, at(self.dice_streams), len(self.held), round, self.words)
+        if agents.trials == 1 and self.span.length == LANES:
+            self._write_all(agents, k, round, slot, 1, LANES)
+        else:
+            self._write_all(agents, k, round, slot, agents.trials, self.span.length)
+        self.post.dispatch(agents.runtime, slot)
+        self.fate.decide(round, slot, agents.trials)
+        return 0
+
+    @kernel
+    def mix(self, agents: Agents, k: int, step: float) -> int:
+        round = self.post.round_at(k)
+        if self.post.collect(agents.runtime, round, 1):
+            return 1
+        if agents.trials == 1 and self.span.length == LANES:
+            self._read_all(round, 1, LANES)
+            self._mix_rows(agents, k, step, 1, LANES)
+        else:
+            self._read_all(round, agents.trials, self.span.length)
+            self._mix_rows(agents, k, step, agents.trials, self.span.length)
+        return 0
+
+    @kernel
+    def drain(self, agents: Agents, k: int) -> int:
+        return self.post.complete(agents.runtime, k)
+
+    @kernel
+    def _message(self, slot: int, route: Pointer, trial: int) -> Pointer:
+        return cast(at(self.post.mail, slot), route[PLACE] + trial * route[SIZE], np.uint8)
+
+    @kernel
+    def _write_all(
+        self, agents: Agents, k: int, round: int, slot: int, trials: int, length: int
+    ) -> None:
+        v, dice = at(self.outgoing), at(self.dice)
+        for row in range(agents.rows):
+            for link in range(self.first_link[row], self.first_link[row + 1]):
+                route, weight = at(self.routes, link, OUT), at(self.weight)[link]
+                for trial in range(trials if route[SIZE] else 0):
+                    channel = link * trials + trial
+                    z = agents.current(k, row * trials + trial, self.span.first)
+                    for q in range(0, length, LANES):
+                        store(v, q, self.protocol.offer(channel, q, weight, load(z, q)))
+                    for block in range(len(self.words)):
+                        for lane in range(LANES):
+                            dice[block * LANES + lane] = at(self.words, block, channel)[lane]
+                    data = self._message(slot, route, trial)
+                    message = Envelope(data, channel, round, length, route[LEVEL])
+                    self.wire.write(message, v, dice, at(self.newest)[channel])
+
+    @kernel
+    def _read_all(self, round: int, trials: int, length: int) -> None:
+        """List the arrivals, without a branch on chance, and then read them."""
+        now = self.post.slot(round)
+        due, newest = at(self.fate.due, now), at(self.newest)
+        count = total = worst = 0
+        for link in range(len(self.routes)):
+            route = at(self.routes, link)
+            arrived = at(self.post.arrived)[route[SOURCE]]
+            for trial in range(trials if route[IN + SIZE] else 0):
+                channel = link * trials + trial
+                sent = min(round + 1 - int(due[channel]), arrived)
+                heard = int(due[channel] > 0) & int(
+                    sent > (newest[channel] if self.in_order else -1)
+                )
+                arrival = at(self.arrivals, count)
+                arrival[0], arrival[1], arrival[2] = link, trial, sent
+                count += heard
+                due[channel], at(self.heard)[channel] = 0, heard
+                newest[channel] += heard * (sent - newest[channel])
+                total += round - newest[channel]
+                worst = max(worst, round - newest[channel])
+        self.staleness[TOTAL] += total
+        self.staleness[WORST] = max(self.staleness[WORST], worst)
+        for index in range(count):
+            arrival = at(self.arrivals, index)
+            link, trial, sent = arrival[0], arrival[1], arrival[2]
+            slot = now - (round - sent)
+            route, channel = at(self.routes, link, IN), link * trials + trial
+            data = self._message(slot + len(self.post.mail) * (slot < 0), route, trial)
+            message = Envelope(data, channel, sent, length, route[LEVEL])
+            self.wire.read(message, round, at(self.held, channel))
+
+    @kernel
+    def _mix_rows(self, agents: Agents, k: int, step: float, trials: int, length: int) -> None:
+        gain, first = self.protocol.gain(k), self.span.first
+        for row in range(agents.rows):
+            for trial in range(trials):
+                c = row * trials + trial
+                z, g = agents.current(k, c, first), agents.upcoming(k, c, first)
+                unmixed = at(agents.unmixed, c, first)
+                for q in range(0, length, LANES):
+                    own, change = load(z, q), load(g, q) * -step
+                    for link in range(self.first_link[row], self.first_link[row + 1]):
+                        channel, weight = link * trials + trial, at(self.weight)[link]
+                        held, fresh = load(at(self.held, channel), q), at(self.heard)[channel] > 0
+                        flow = self.protocol.flow(channel, q, weight, own, held, fresh, unmixed)
+                        change = fma(gain, flow, change)
+                    store(g, q, own + change)

@@ -1,0 +1,71 @@
+"""What an agent sends over imperfect links, and how it mixes what has reached it."""
+
+from typing import NamedTuple
+
+from dtsa_mpi.arrays import Floats
+from dtsa_mpi.engine.native.language import Pointer, Vector, at, fma, kernel, load, splat, store
+
+
+class Ledger(NamedTuple):
+    """Both ends of a link account for what has flowed over it, and repay any difference."""
+
+    inflow: Floats  # (channels, padded length): F_ij
+    kappa: float  # of the accelerated method's correction
+
+    @kernel
+    def offer(self, channel: int, q: int, weight: float, z: Vector) -> Vector:
+        """m_ij = w_ij z_i − F_ij / 2"""
+        return fma(weight, z, load(at(self.inflow, channel), q) * -0.5)
+
+    @kernel
+    def gain(self, k: int) -> float:
+        return 1.0
+
+    @kernel
+    def flow(
+        self,
+        channel: int,
+        q: int,
+        weight: float,
+        z: Vector,
+        held: Vector,
+        fresh: bool,
+        unmixed: Pointer,
+    ) -> Vector:
+        """f_ij = r_ij − w_ij z_i − F_ij / 2"""
+        inflow = at(self.inflow, channel)
+        before = load(inflow, q)
+        f = fma(-0.5, before, fma(-weight, z, held))
+        store(inflow, q, before + f)
+        if self.kappa:
+            store(unmixed, q, fma(self.kappa, before, load(unmixed, q)))
+            return fma(self.kappa, before, f)
+        return f
+
+
+class Gossip(NamedTuple):
+    """Moves towards each value that has just arrived: `naive`, or with a decay `damped`."""
+
+    decay: float
+    horizon: float  # the steps over which the gain stays near 1
+
+    @kernel
+    def offer(self, channel: int, q: int, weight: float, z: Vector) -> Vector:
+        return z
+
+    @kernel
+    def gain(self, k: int) -> float:
+        return float((1 + k / self.horizon) ** -self.decay) if self.decay else 1.0
+
+    @kernel
+    def flow(
+        self,
+        channel: int,
+        q: int,
+        weight: float,
+        z: Vector,
+        held: Vector,
+        fresh: bool,
+        unmixed: Pointer,
+    ) -> Vector:
+        return (held - z) * weight if fresh else splat(0.0)

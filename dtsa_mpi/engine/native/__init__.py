@@ -1,0 +1,1 @@
+"""Turns kernels, written in Python, into machine code that a rank loads without Numba."""

@@ -1,0 +1,76 @@
+"""Machine code for a request: from the disk cache, or else from the compiler."""
+
+import contextlib
+import hashlib
+import importlib.metadata
+import json
+import logging
+import os
+import re
+import subprocess
+import sys
+import uuid
+from functools import cache
+from pathlib import Path
+
+import platformdirs
+
+from dtsa_mpi.engine.native.loader import processor
+
+ENGINE = Path(__file__).parents[1]
+DIGEST_BYTES = hashlib.sha256().digest_size
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("DTSA_CACHE_DIR") or platformdirs.user_cache_dir("dtsa_mpi"))
+
+
+@cache
+def _engine_fingerprint() -> bytes:
+    versions = [importlib.metadata.version(name) for name in ("numba", "llvmlite")]
+    digest = hashlib.sha256(repr((versions, processor())).encode())
+    for source in sorted(ENGINE.rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.digest()
+
+
+def _cache_file(request: str) -> Path:
+    digest = hashlib.sha256(_engine_fingerprint() + request.encode())
+    for module in re.findall(r'"([\w.]+):\w+"', request):
+        digest.update(Path(str(importlib.import_module(module).__file__)).read_bytes())
+    return cache_folder() / f"{digest.hexdigest()[:32]}.o"
+
+
+def _compile(request: str) -> bytes:
+    name = json.loads(request)[0][0].split(":")[1]
+    logging.getLogger("dtsa_mpi").warning("Compiling the %s kernel (once an install)...", name)
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("NUMBA_")}
+    # The compiler optimises once, at the end, so Numba need not do so for every function.
+    environment |= {"NUMBA_OPT": "0", "PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, "-P", "-m", "dtsa_mpi.engine.native.compiler"]
+    done = subprocess.run(command, input=request.encode(), capture_output=True, env=environment)
+    if done.returncode:
+        raise RuntimeError(f"compiling the {name} kernel failed:\n{done.stderr.decode()}")
+    return done.stdout
+
+
+@cache
+def machine_code(request: str) -> bytes:
+    path = _cache_file(request)
+    with contextlib.suppress(OSError):
+        stored = path.read_bytes()
+        if hashlib.sha256(stored[DIGEST_BYTES:]).digest() == stored[:DIGEST_BYTES]:
+            return stored[DIGEST_BYTES:]
+    code = _compile(request)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(f".{uuid.uuid4().hex}")
+        draft.write_bytes(hashlib.sha256(code).digest() + code)
+        draft.replace(path)
+    except OSError as error:
+        logging.getLogger("dtsa_mpi").warning(
+            "Cannot keep the kernel in %s (%s); set DTSA_CACHE_DIR to a writable folder.",
+            path.parent,
+            error.strerror,
+        )
+    return code

@@ -1,0 +1,94 @@
+"""Additive noise: uniform or Gaussian, with a given covariance."""
+
+from functools import cache
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from dtsa_mpi.arrays import Array, Floats
+from dtsa_mpi.engine.agents import Agents, Shape
+from dtsa_mpi.engine.native.language import (
+    LANES,
+    Pointer,
+    at,
+    cast,
+    fma,
+    kernel,
+    load,
+    splat,
+    store,
+)
+from dtsa_mpi.engine.parts import blank
+from dtsa_mpi.engine.philox import draw
+from dtsa_mpi.engine.product import add_product, to_panels
+
+TILE = 64  # columns handled at once, so that their numbers stay in cache
+SEGMENT_BITS = 4  # each octave of the tail probability is cut into 2^4 cubics
+FRACTION_BITS = 52 - SEGMENT_BITS
+FIRST_SEGMENT = 1022 << SEGMENT_BITS  # the leading bits of the float 0.5
+
+
+@cache
+def quantile_cubics() -> Floats:
+    """Cubics for −Φ⁻¹(m / 2³²), 0.5 ≤ m < 2³¹, indexed by the leading bits of the float m."""
+    knots = np.linspace(0, 1, 4)
+    pieces = 1 << SEGMENT_BITS
+    mantissas = 1 + (np.arange(pieces)[:, None] + knots) / pieces
+    tails = np.ldexp(mantissas, np.arange(-33, -1)[:, None, None]).reshape(-1, 4)
+    values = -np.vectorize(NormalDist().inv_cdf)(tails)
+    return np.ascontiguousarray(np.linalg.solve(np.vander(knots), values.T).T)
+
+
+@kernel
+def _gaussian(cubics: Floats, word: int) -> float:
+    centred = word + 0.5
+    bits = int(np.float64(abs(centred)).view(np.int64))
+    c = at(cubics, (bits >> FRACTION_BITS) - FIRST_SEGMENT)
+    t = (bits & ((1 << FRACTION_BITS) - 1)) / (1 << FRACTION_BITS)
+    return float(np.copysign(((c[0] * t + c[1]) * t + c[2]) * t + c[3], centred))
+
+
+class Noise(NamedTuple):
+    scale: Floats  # (width,)
+    factor: Floats  # panels of L with L Lᵀ = covariance; none if that is diagonal
+    cubics: Floats  # none if uniform
+    words: Array  # (width / 4, TILE, 4); none without noise
+    white: Floats  # (TILE, width)
+
+    @classmethod
+    def of(cls, gaussian: bool, root: Floats, shape: Shape) -> "Noise":
+        """`root` is each coordinate's standard deviation, or the matrix L."""
+        diagonal = root.ndim == 1
+        unit = 1.0 if gaussian else np.sqrt(3) * 2.0**-31
+        return cls(
+            scale=shape.pad(unit * (root if diagonal else np.ones(len(root)))),
+            factor=blank(0, 0, 0, 0) if diagonal else to_panels(root[None], shape),
+            cubics=quantile_cubics() if gaussian else blank(0, 4),
+            words=blank(shape.width // LANES if root.any() else 0, TILE, 4, dtype=np.int32),
+            white=blank(TILE, shape.width),
+        )
+
+    @kernel
+    def sample(self, agents: Agents, k: int, first: int, count: int, out: Pointer) -> None:
+        """Write step k's noise for up to TILE columns."""
+        width = agents.shape.width
+        correlated = len(self.factor) > 0
+        if correlated or len(self.words) == 0:
+            for q in range(0, count * width, LANES):
+                store(out, q, splat(0.0))
+        draw(agents.key, at(agents.streams, first), count, k, self.words)
+        for block in range(len(self.words)):
+            q = block * LANES
+            words, scale = at(self.words, block), load(at(self.scale), q)
+            white = cast(at(self.white) if correlated else out, q, np.float64)
+            if len(self.cubics):
+                for c in range(count):
+                    for lane in range(LANES):
+                        normal = _gaussian(self.cubics, words[c * LANES + lane])
+                        white[c * width + lane] = scale[lane] * normal
+            else:
+                for c in range(count):
+                    store(white, c * width, fma(load(words, c * LANES), scale, scale * 0.5))
+        if correlated:
+            add_product(at(self.factor), at(self.white), out, count, width)

@@ -1,0 +1,128 @@
+"""Runs the centralized recursion beside the agents, and measures both."""
+
+import numpy as np
+
+from dtsa_mpi.arrays import Array, Floats
+from dtsa_mpi.engine.crew import Crew
+from dtsa_mpi.engine.share import Reading
+from dtsa_mpi.engine.worker import Worker
+from dtsa_mpi.monitor import audit
+from dtsa_mpi.planning.plan import Plan
+from dtsa_mpi.planning.shares import central_share
+from dtsa_mpi.planning.side import modelled_seconds
+from dtsa_mpi.problems.base import Sample
+
+Row = dict[str, float]
+
+
+class Observer:
+    def __init__(self, plan: Plan, crew: Crew, rows: list[Array]) -> None:
+        self.plan, self.crew, self.rows = plan, crew, rows
+        self.places = plan.problem.shape.places
+        self.central: Worker | None = None
+        if share := central_share(plan):
+            self.central = Worker()
+            self.central.install(share)
+        # What a checkpoint keeps of the observer.
+        self.memory: dict[str, Array] = {
+            "scale": np.zeros(()),  # the largest iterate so far, which sets the round-off
+            # Summed drifts and their number, between the last two rows and since the last.
+            "drifts": np.zeros((2, plan.experiment.trials, len(self.places))),
+            "drift_counts": np.zeros(2),
+            **{f"tally_{side.label}": audit.no_tally() for side in plan.sides},
+        }
+        self.tallies: dict[str, Array] = {}
+        self.size = 0.0  # the mean square of the iterates at the last row
+        self._timed = any(turn.seconds for side in plan.sides for turn in side.turns)
+
+    def follow(self, start: int, stop: int) -> None:
+        """Take the block of steps that the agents have just taken."""
+        tape = self.crew.worker.tape(start, stop)
+        if self.plan.problem.solution is None:
+            self.memory["drifts"][1] += tape.sum(0)[:, self.places] / self.plan.problem.agents
+            self.memory["drift_counts"][1] += stop - start
+        if self.central:
+            self.central.tape(start, stop)[:] = tape
+            self.central.advance(start, stop)
+
+    def iterates(self, k: int) -> Floats:
+        """(trials, rows, n)"""
+        z = np.empty((self.plan.experiment.trials, sum(map(len, self.rows)), len(self.places)))
+        for rows, part in zip(self.rows, self.crew.ask(Worker.iterates, k), strict=True):
+            z[:, rows] = part[..., self.places].swapaxes(0, 1)
+        return z
+
+    def central_iterate(self, k: int) -> Floats:
+        if self.central is None:
+            return np.full((self.plan.experiment.trials, len(self.places)), np.nan)
+        return self.central.iterates(k)[0][:, self.places]
+
+    def _combine(self, readings: list[Reading], k: int) -> tuple[Floats, Sample]:
+        counts = np.array([reading.rows for reading in readings], float)[:, None, None]
+        raw, means, scatter = np.array([reading[1:4] for reading in readings]).swapaxes(0, 1)[
+            ..., self.places
+        ]
+        share = counts / counts.sum()
+        mean = (share * means).sum(0)
+        spread = (scatter + counts * (means - mean) ** 2).sum(0) / counts.sum()
+        return (share * raw).sum(0), Sample(mean, spread, lambda: self.iterates(k))
+
+    @np.errstate(all="ignore")
+    def measure(self, k: int, on_grid: bool) -> Row:
+        """A row off the grid leaves no trace, so a resumed run's rows are an unbroken run's."""
+        plan, memory, trials = self.plan, self.memory, self.plan.experiment.trials
+        readings = self.crew.ask(Worker.read, k)
+        raw_mean, sample = self._combine(readings, k)
+        mse, consensus = plan.problem.errors(sample)
+        alpha, beta = plan.steps.at(k)
+        central = plan.problem.distance(self.central_iterate(k)) if self.central else mse * np.nan
+        names = [
+            "mse_x",
+            "mse_y",
+            "weighted_mse",
+            "consensus_x",
+            "consensus_y",
+            "central_mse_x",
+            "central_mse_y",
+        ]
+        by_trial = np.column_stack([mse, mse[:, 1] + beta / alpha * mse[:, 0], consensus, central])
+        row: Row = {"k": k, **dict(zip(names, by_trial.mean(0).tolist(), strict=True))}
+
+        squares = sample.mean**2 + sample.spread
+        self.size = float(squares.sum()) / trials
+        scale = max(float(memory["scale"]), float(np.sqrt(squares.max())), np.finfo(float).tiny)
+        row["average_gap"] = np.nan
+        if self.central:
+            row["average_gap"] = (
+                float(np.abs(raw_mean - self.central.raw(k)[0][:, self.places]).max()) / scale
+            )
+        traffic = [side.traffic(k) for side in plan.sides]
+        for index, quantity in enumerate(("messages", "bytes")):
+            row |= {f"{quantity}_W": traffic[0][index], f"{quantity}_V": traffic[1][index]}
+        row["seconds"] = 0.0
+        if self._timed:
+            row["modelled_seconds"] = modelled_seconds(plan.W, plan.V, k)
+        if plan.problem.solution is None:
+            drift = memory["drifts"].sum(0) / memory["drift_counts"].sum()
+            row["residual"] = float(np.vdot(drift, drift)) / trials
+        if any(side.ledger for side in plan.sides):
+            row |= audit.ledger_columns(plan, readings, scale)
+        if trials > 1:
+            errors = by_trial.std(0, ddof=1) / np.sqrt(trials)
+            row |= {f"{name}_se": error for name, error in zip(names, errors.tolist(), strict=True)}
+
+        self.tallies = {
+            label: audit.add_tallies(
+                [memory[f"tally_{label}"], *(r.tallies[label] for r in readings)]
+            )
+            for label in readings[0].tallies
+        }
+        if on_grid:
+            memory["scale"] = np.array(scale)
+            for name in ("drifts", "drift_counts"):
+                memory[name][0], memory[name][1] = memory[name][1], 0
+        return row
+
+    def remembered(self, k: int) -> dict[str, Array]:
+        self.measure(k, on_grid=False)
+        return self.memory | {f"tally_{label}": tally for label, tally in self.tallies.items()}

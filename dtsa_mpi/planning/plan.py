@@ -1,0 +1,102 @@
+"""An experiment, resolved and checked: everything that is known before the first step."""
+
+import math
+from dataclasses import dataclass, replace
+
+
+from dtsa_mpi.arrays import Ints
+from dtsa_mpi.engine.crew import Crew
+from dtsa_mpi.errors import InputError
+from dtsa_mpi.experiment import Experiment
+from dtsa_mpi.experiment.model import StepSettings
+from dtsa_mpi.planning.placement import place_agents
+from dtsa_mpi.planning.side import Side, require_outages_exist
+from dtsa_mpi.planning.topology import Topology, build_topologies, find_agent
+from dtsa_mpi.problems.base import Context, Draft, Problem
+from dtsa_mpi.theory.steps import Steps
+
+
+@dataclass
+class Plan:
+    experiment: Experiment  # with the number of agents and the steps filled in
+    problem: Problem
+    W: Side
+    V: Side
+    steps: Steps
+    rank_of_agent: Ints
+    stragglers: list[int]
+    period: int  # of the history's grid
+    automatic: bool  # whether we chose the steps
+
+    @property
+    def sides(self) -> list[Side]:
+        return [self.W, self.V]
+
+    @property
+    def topologies(self) -> dict[str, Topology]:
+        return {side.label: side.topology for side in self.sides}
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        return _names([side.topology for side in self.sides])
+
+    @property
+    def perfect(self) -> bool:
+        return self.W.perfect and self.V.perfect
+
+    def with_steps(self, steps: Steps) -> "Plan":
+        settings = StepSettings(**{name: float(value) for name, value in steps._asdict().items()})
+        return replace(self, steps=steps, experiment=self.experiment.changed(steps=settings))
+
+
+def _names(topologies: list[Topology]) -> tuple[str, ...] | None:
+    return next((n.names for topology in topologies for n in topology.networks if n.names), None)
+
+
+def _require_acceleration(sides: list[Side], problem: Problem) -> None:
+    if problem.relay is not None:
+        raise InputError('a pose graph has its own momentum; use method = "paper"')
+    for side in sides:
+        if not all(network.symmetric for network in side.topology.networks):
+            raise InputError(
+                f'method = "accelerated" diverges on directed weights such as {side.label}\'s; '
+                'use an undirected graph, or method = "paper"'
+            )
+        if not side.exact:
+            raise InputError(
+                f'method = "accelerated" corrects with the ledger, which protocol = '
+                f'"{side.settings.protocol}" does not keep; use protocol = "ledger"'
+            )
+
+
+def make_plan(
+    experiment: Experiment,
+    crew: Crew,
+    ranks_asked: int | None = None,
+    topologies: dict[str, Topology] | None = None,
+    draft: Draft | None = None,
+) -> Plan:
+    """`topologies` and `draft` spare the work of building what the caller already has."""
+    draft = draft or experiment.problem.load()
+    topologies = topologies or build_topologies(experiment, draft, ranks_asked)
+    both, agents = list(topologies.values()), topologies["W"].agents
+    rank_of_agent = place_agents(both, [experiment.W.every, experiment.V.every], crew.size)
+    problem = draft.build(Context(agents, _names(both), crew, rank_of_agent))
+    W = Side("W", experiment.W.over(experiment.links), topologies["W"], problem, problem.shape.x)
+    V = Side("V", experiment.V.over(experiment.links), topologies["V"], problem, problem.shape.y)
+    require_outages_exist([W, V])
+    if experiment.method == "accelerated":
+        _require_acceleration([W, V], problem)
+    problem = problem.on_links(all(side.perfect and side.period == 1 for side in (W, V)))
+    given = experiment.steps
+    if given.alpha0 is not None and given.beta0 is not None:
+        steps = Steps(given.alpha0, given.beta0, given.offset, given.alpha_decay, given.beta_decay)
+    else:
+        steps = problem.automatic_steps(W.mixing, V.mixing, max(W.staleness, V.staleness))
+    slow = experiment.stragglers.agents if experiment.stragglers else []
+    stragglers = [find_agent(name, _names(both), agents, "stragglers.agents") for name in slow]
+    period = math.lcm(W.period, V.period)
+    resolved = experiment.changed(agents=agents, sweep={})
+    return Plan(
+        resolved, problem, W, V, steps, rank_of_agent, stragglers, period, given.alpha0 is None
+    ).with_steps(steps)

@@ -1,0 +1,169 @@
+"""One of W and V, complete: its graphs, rate, protocol and traffic."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from dtsa_mpi.arrays import Ints
+from dtsa_mpi.engine.agents import Span
+from dtsa_mpi.engine.links.codecs import COMPRESSORS
+from dtsa_mpi.engine.links.wire import DIFFERENCES_HEADER, VALUES_HEADER
+from dtsa_mpi.engine.native.language import padded
+from dtsa_mpi.errors import InputError
+from dtsa_mpi.experiment.network import Graph
+from dtsa_mpi.planning.effects import Edges, Effects
+from dtsa_mpi.planning.topology import Topology
+from dtsa_mpi.problems import Problem
+from dtsa_mpi.theory.steps import Mixing
+
+
+@dataclass
+class Turn:
+    """One graph of a side, as links between rows."""
+
+    effects: Effects
+    links: Edges
+    edge: Ints  # the edge between agents that each link runs along
+    size: Ints  # bytes of its message; 0 if it carries none
+
+    @cached_property
+    def edge_bytes(self) -> Ints:
+        return np.bincount(self.edge, self.size, len(self.effects.edges)).astype(np.int64)
+
+    @cached_property
+    def units(self) -> tuple[int, Ints]:
+        """The most bytes that divide every message, and each message's first such unit."""
+        unit = int(np.gcd.reduce(self.size)) or 1
+        return unit, (np.cumsum(self.size) - self.size) // unit
+
+    @cached_property
+    def traffic(self) -> Ints:
+        """Messages and bytes of a round."""
+        return np.array([np.count_nonzero(self.edge_bytes), self.edge_bytes.sum()])
+
+    @cached_property
+    def seconds(self) -> float:
+        """A round lasts as long as its slowest link. One that may run late overlaps its latency."""
+        effects, used = self.effects, self.edge_bytes > 0
+        sending = self.edge_bytes / effects.bandwidth
+        overlapped = (effects.latency + sending) / (1 + effects.delay + effects.jitter / 2)
+        return float(np.maximum(sending, overlapped)[used].max(initial=0))
+
+
+class Side:
+    def __init__(
+        self, label: str, settings: Graph, topology: Topology, problem: Problem, span: Span
+    ) -> None:
+        self.label, self.settings, self.topology, self.span = label, settings, topology, span
+        self.every = settings.every
+        self.period = settings.every * len(topology.networks)
+        effects = [Effects(settings, label, n, span.length) for n in topology.networks]
+        undamped = settings.protocol != "damped"
+        self.perfect = undamped and not settings.lag and all(e.perfect for e in effects)
+        self.exact = self.perfect or settings.protocol == "ledger"  # keeps the right limit
+        # Where values are relayed and not mixed, nothing flows that a ledger could count.
+        self.ledger = self.exact and not self.perfect and problem.relay is None
+        self.differences = self.exact and effects[0].compressor != "none"
+        self.longest_delay = max(e.longest_delay for e in effects) + settings.lag
+        self.turns = [self._turn(e, problem) for e in effects]
+        if not self.perfect:
+            self._require_workable(effects)
+
+    def _turn(self, effects: Effects, problem: Problem) -> Turn:
+        links, edge = effects.edges, np.arange(len(effects.edges))
+        if problem.relay is not None and problem.agent_of_row is not None:
+            links = Edges.of(problem.relay, both_ways=True)
+            edge = effects.edges.find(*problem.agent_of_row[[links.receiver, links.sender]])
+        header = 0 if self.perfect else DIFFERENCES_HEADER if self.differences else VALUES_HEADER
+        size = header + COMPRESSORS[effects.compressor].size(self.span.length, effects.level[edge])
+        # Acknowledgements need the way back, even where it has no weight.
+        return Turn(effects, links, edge, size * ((links.weight > 0) | self.differences))
+
+    def _require_workable(self, effects: list[Effects]) -> None:
+        alive = []
+        for turn, network in zip(effects, self.topology.networks, strict=True):
+            edges, dead = turn.edges, turn.dead
+            if self.ledger and not network.symmetric:
+                raise InputError(
+                    f"the ledger needs symmetric weights, and {self.label}'s are directed; use an "
+                    'undirected graph, or protocol = "naive" to study the bias'
+                )
+            if self.exact and dead.any() and (one_way := dead & ~dead[edges.reverse]).any():
+                raise InputError(
+                    f"on {self.label}, {turn.describe(int(one_way.argmax()))} loses every message, "
+                    "and the ledger cannot repay a one-way link; lower its loss, or remove the link"
+                )
+            alive.append(np.array([edges.receiver, edges.sender])[:, ~dead & (edges.weight > 0)])
+        ends, agents = np.concatenate(alive, axis=1), self.topology.agents
+        graph = coo_array((np.ones(ends.shape[1]), (ends[0], ends[1])), shape=(agents, agents))
+        if (pieces := connected_components(graph, connection="strong")[0]) > 1:
+            raise InputError(
+                f"{self.label} is cut for ever into {pieces} pieces, so its agents cannot agree; "
+                "give each outage a stop, and keep loss and failure below 1"
+            )
+
+    @property
+    def mixing(self) -> Mixing:
+        return Mixing(self.topology.spectrum.extremes, self.period)
+
+    @property
+    def staleness(self) -> float:
+        """The age, in rounds, of values that step sizes must allow for."""
+        return float(self.longest_delay)
+
+    @property
+    def kept_rounds(self) -> int:
+        """Reconstructions kept for an acknowledgement's round trip: a power of two."""
+        return 1 << (2 * self.longest_delay + 7).bit_length()
+
+    @property
+    def bytes_per_trial(self) -> int:
+        """About what the links' state takes, over all ranks."""
+        vector = 8 * padded(self.span.length)
+        if self.perfect:
+            return vector * sum(len(turn.links) for turn in self.turns)
+        each = 2 * vector + 64 + self.differences * 2 * vector * (self.kept_rounds + 1)
+        depth = self.longest_delay + 1
+        return sum(
+            len(t.links) * (each + 2 * depth) + depth * int(t.size.sum()) for t in self.turns
+        )
+
+    def rounds(self, k: int, turn: int) -> int:
+        """How often a graph has mixed in the first k steps."""
+        return (k - 1 - turn * self.every) // self.period + 1
+
+    def traffic(self, k: int) -> list[int]:
+        """Messages and bytes of the first k steps, in one trial."""
+        rounds = [self.rounds(k, index) for index in range(len(self.turns))]
+        return [
+            sum(r * int(t.traffic[i]) for r, t in zip(rounds, self.turns, strict=True))
+            for i in (0, 1)
+        ]
+
+
+def require_outages_exist(sides: list[Side]) -> None:
+    """An outage under [links] is for both graphs, so its link need only be in one of them."""
+    hits: dict[str, bool] = {}
+    for side in sides:
+        for index, outage in enumerate(side.settings.outages):
+            found = any(len(turn.effects.outages[index].links) for turn in side.turns)
+            hits[repr(outage.given())] = found or hits.get(repr(outage.given()), False)
+    for outage_text, found in hits.items():
+        if not found:
+            raise InputError(
+                f"the outage {outage_text} cuts no link; check the agents that it names"
+            )
+
+
+def modelled_seconds(W: Side, V: Side, k: int) -> float:
+    """Time on the modelled network. When both graphs mix in one step, they do so at once."""
+    total = sum(s.rounds(k, i) * t.seconds for s in (W, V) for i, t in enumerate(s.turns))
+    cycle = math.lcm(W.period, V.period)
+    for step in range(0, min(k, cycle), math.lcm(W.every, V.every)):
+        both = [s.turns[step // s.every % len(s.turns)].seconds for s in (W, V)]
+        total -= ((k - 1 - step) // cycle + 1) * min(both)
+    return total

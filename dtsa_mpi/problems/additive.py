@@ -1,0 +1,105 @@
+"""The paper's problem: agent i observes A^i z − b^i plus independent noise."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from dtsa_mpi.arrays import Floats, Ints
+from dtsa_mpi.engine.agents import Agents
+from dtsa_mpi.engine.central import tape_drift
+from dtsa_mpi.engine.native.language import LANES, at, kernel, load, store
+from dtsa_mpi.engine.noise import TILE, Noise
+from dtsa_mpi.engine.product import add_product, to_panels
+from dtsa_mpi.engine.worker import Worker
+from dtsa_mpi.problems.base import Additive, Piece, Problem, ProblemSettings
+from dtsa_mpi.section import Number
+from dtsa_mpi.theory.steps import Mixing, Steps, automatic_steps
+from dtsa_mpi.theory.system import System, analyse
+
+
+class NoiseSettings(ProblemSettings):
+    noise: Literal["uniform", "gaussian"] = "uniform"
+    noise_sd: Annotated[Number, Field(ge=0)] | None = None
+
+    def deviations(self, n: int) -> Floats:
+        return np.full(n, 0.1 if self.noise_sd is None else self.noise_sd)
+
+
+class Observation(NamedTuple):
+    panels: Floats  # of the common A, or of each row's
+    b: Floats  # (rows, width)
+    noise: Noise
+
+    @kernel
+    def drift(self, agents: Agents, k: int) -> int:
+        # A constant lets the compiler drop the inner loops for the smallest width.
+        if agents.shape.width == 8:
+            self._observe(agents, k, 8)
+        else:
+            self._observe(agents, k, agents.shape.width)
+        return 0
+
+    @kernel
+    def _observe(self, agents: Agents, k: int, width: int) -> None:
+        """g = A z − b + noise"""
+        common = agents.tape.shape[2] == width
+        columns, row, trial = agents.rows * agents.trials, 0, 0
+        for first in range(0, columns, TILE):
+            count, g = min(TILE, columns - first), agents.upcoming(k, first, 0)
+            self.noise.sample(agents, k, first, count, g)
+            for c in range(count):
+                b, sums = at(self.b, row), agents.taped(k, trial)
+                for q in range(0, width, LANES):
+                    noise = load(g, c * width + q)
+                    if common:
+                        store(sums, q, load(sums, q) + noise)
+                    store(g, c * width + q, noise - load(b, q))
+                trial += 1
+                if trial == agents.trials:
+                    row, trial = row + 1, 0
+            if common:
+                add_product(at(self.panels), agents.current(k, first, 0), g, count, width)
+        if not common:
+            for row in range(agents.rows):
+                z, g = (
+                    agents.current(k, row * agents.trials, 0),
+                    agents.upcoming(k, row * agents.trials, 0),
+                )
+                add_product(at(self.panels, row), z, g, agents.trials, width)
+            tape_drift(agents, k)
+
+
+class AdditiveProblem(Problem):
+    system: System
+
+    def __init__(self, A: Floats, b: Floats, fast: int, gaussian: bool, root: Floats) -> None:
+        """`A` is (n, n) or (agents, n, n), and `root` as in `Noise.of`."""
+        self.A, self.b, self.gaussian, self.root = A, b, gaussian, root
+        self.mean_matrix = A if A.ndim == 2 else A.mean(0)
+        self.mean_b = b.mean(0)
+        self.system = analyse(self.mean_matrix, fast)
+        solution = np.linalg.solve(self.mean_matrix, self.mean_b)
+        super().__init__(len(b), fast, b.shape[1] - fast, solution)
+        self.tape_channels = 1 if A.ndim == 2 else 2
+        self.prepare: Callable[[Worker], None] | None = None
+        reach = np.sqrt(3) * (root if root.ndim == 1 else np.abs(root).sum(1))
+        bound = np.inf if gaussian and root.any() else float(np.sqrt(self.halves(reach**2).max()))
+        self.additive = Additive(A, b, np.diag(root**2) if root.ndim == 1 else root @ root.T, bound)
+
+    def piece(self, rows: Ints, trials: int, seed: int) -> Piece:
+        panels = to_panels(self.A[None] if self.A.ndim == 2 else self.A[rows], self.shape)
+        noise = Noise.of(self.gaussian, self.root, self.shape)
+        return Piece(Observation(panels, self.shape.pad(self.b[rows]), noise), prepare=self.prepare)
+
+    def central(self, trials: int, seed: int) -> Piece | None:
+        return (
+            self._central(trials, self.mean_b)
+            if self.A.ndim == 2
+            else super().central(trials, seed)
+        )
+
+    def automatic_steps(self, W: Mixing, V: Mixing, delay: float) -> Steps:
+        own = self.A if self.A.ndim == 3 else None
+        return automatic_steps(self.system, W, V, delay=delay, agent_matrices=own)

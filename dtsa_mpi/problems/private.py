@@ -1,0 +1,97 @@
+"""Data that only its agent's rank opens. Rank 0 learns sums, and a hash of each file."""
+
+import hashlib
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dtsa_mpi.arrays import Array, Floats
+from dtsa_mpi.engine.agents import Shape
+from dtsa_mpi.engine.product import to_panels
+from dtsa_mpi.engine.worker import Worker
+from dtsa_mpi.errors import InputError
+from dtsa_mpi.inputs.matrices import read_array
+from dtsa_mpi.problems.additive import AdditiveProblem
+from dtsa_mpi.problems.base import Context
+from dtsa_mpi.theory.steps import Mixing, Steps, automatic_steps
+
+PLACEHOLDER = "{agent}"
+
+
+class Sums(NamedTuple):
+    means: dict[str, Floats]
+    fingerprints: dict[str, str]
+    stiffest: float  # the largest ‖A^i‖
+
+
+def is_private(value: Any) -> bool:
+    return isinstance(value, Path) and PLACEHOLDER in str(value)
+
+
+def _exact(values: Floats) -> Array:
+    """As fractions, whose sum does not depend on how the agents are grouped into ranks."""
+    return np.asarray(np.frompyfunc(Fraction, 1, 1)(values))
+
+
+def _require_shape(path: Path, found: tuple[int, ...], usual: tuple[int, ...]) -> None:
+    if found != usual:
+        raise InputError(f"{path} has shape {found}, but another agent's file has shape {usual}")
+
+
+def _read_own(worker: Worker, key: str, paths: list[Path]) -> tuple[Array, dict[str, str], float]:
+    arrays = [read_array(path).ravel() if key == "b" else read_array(path) for path in paths]
+    for path, array in zip(paths, arrays, strict=True):
+        _require_shape(path, array.shape, arrays[0].shape)
+    worker.private[key] = np.array(arrays)
+    hashes = {str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}
+    norm = max(float(np.linalg.norm(array, 2)) for array in arrays) if arrays[0].ndim == 2 else 0.0
+    return np.asarray(sum(map(_exact, arrays))), hashes, norm
+
+
+def add_up(settings: dict[str, Any], context: Context) -> Sums:
+    means, fingerprints, stiffest = {}, {}, 0.0
+    for key, pattern in settings.items():
+        if not is_private(pattern):
+            continue
+        paths: list[list[Path]] = [[] for _ in range(context.crew.size)]
+        for agent, rank in enumerate(context.rank_of_agent):
+            paths[rank].append(Path(str(pattern).replace(PLACEHOLDER, str(agent))))
+        replies = context.crew.ask_each(_read_own, [(key, own) for own in paths])
+        for own, (total, hashes, norm) in zip(paths, replies, strict=True):
+            _require_shape(own[0], total.shape, replies[0][0].shape)
+            fingerprints |= hashes
+            stiffest = max(stiffest, norm)
+        means[key] = np.asarray(sum(reply[0] for reply in replies) / context.agents, float)
+    return Sums(means, fingerprints, stiffest)
+
+
+def _fill_in(shape: Shape, keys: list[str], worker: Worker) -> None:
+    if "b" in keys:
+        worker.problem["b"][:] = shape.pad(worker.private["b"])
+    if "A" in keys:
+        worker.problem["panels"][:] = to_panels(worker.private["A"], shape)
+
+
+class PrivateProblem(AdditiveProblem):
+    """Built from the means; each rank then puts its own data in their place."""
+
+    def __init__(
+        self, A: Floats, b: Floats, fast: int, gaussian: bool, root: Floats, sums: Sums
+    ) -> None:
+        if "A" in sums.means:
+            A = np.broadcast_to(A, (len(b), *A.shape))
+        super().__init__(A, b, fast, gaussian, root)
+        self.additive = None
+        self.fingerprints, self.stiffest = sums.fingerprints, sums.stiffest
+        self.prepare = partial(_fill_in, self.shape, list(sums.means))
+
+    def automatic_steps(self, W: Mixing, V: Mixing, delay: float) -> Steps:
+        if not self.stiffest:
+            return super().automatic_steps(W, V, delay)
+        # Not knowing the A^i, keep each agent's own pull well below that of its neighbours.
+        margins = [(1 - np.abs(m.extremes).max(initial=0)) / m.every for m in (W, V)]
+        largest = 0.5 * min(margins) / self.stiffest
+        return automatic_steps(self.system, W, V, delay=delay, largest=largest)

@@ -1,0 +1,1 @@
+"""Run folders, checkpoints, figures and reports. Nothing here uses MPI."""

@@ -1,0 +1,79 @@
+"""A run's folder, as the one process that may write it sees it."""
+
+import errno
+import fcntl
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from dtsa_mpi.errors import InputError
+from dtsa_mpi.results import files
+from dtsa_mpi.results.result import Result
+
+LOCK = ".dtsa-lock"
+OUR_NAMES = (
+    *("experiment.toml", "summary.json", "history.csv", "state.npz", "networks.npz", "inputs"),
+    *("checkpoint.npz", "prediction.csv", "poses.g2o", "sweep.csv", "sweep.json", "points"),
+)
+
+
+def holds_run(folder: Path) -> bool:
+    """The summary is written last, so a folder that has one is complete."""
+    return (folder / "summary.json").exists()
+
+
+def holds_sweep(folder: Path) -> bool:
+    return (folder / "sweep.json").exists()
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make the folder ours. The system drops the lock however this process ends."""
+    try:
+        if not ((folder / LOCK).exists() or holds_run(folder) or holds_sweep(folder)):
+            for name in filter(lambda name: (folder / name).exists(), OUR_NAMES):
+                raise InputError(
+                    f"writing to {folder} would overwrite its {name}; choose another --out"
+                )
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = (folder / LOCK).open("a")
+    except OSError as error:
+        raise InputError(
+            f"cannot write to {folder}: {error.strerror}; choose another folder"
+        ) from None
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            if error.errno in (errno.EAGAIN, errno.EACCES):
+                raise InputError(
+                    f"another process is writing {folder}; wait for it, or choose another --out"
+                ) from None
+            # Some cluster file systems are mounted without locks.
+            logging.getLogger("dtsa_mpi").warning(
+                "Cannot lock %s (%s); start only one run there.", folder, error.strerror
+            )
+        yield
+
+
+def start_history(folder: Path, rows: list[dict[str, float]]) -> None:
+    files.write_text(
+        folder / "history.csv", files.to_csv([rows[0], *(row.values() for row in rows)])
+    )
+
+
+def append_row(folder: Path, row: Mapping[str, float]) -> None:
+    path = folder / "history.csv"
+    with files.writing(path), path.open("a", encoding="utf-8") as history:
+        history.write(files.to_csv([row.values()]))
+
+
+def save_result(folder: Path, result: Result, durable: bool = True) -> None:
+    files.write_text(folder / "history.csv", files.columns_to_csv(result.history), durable)
+    files.write_arrays(folder / "state.npz", result.state, durable)
+    if result.prediction:
+        files.write_text(
+            folder / "prediction.csv", files.columns_to_csv(result.prediction), durable
+        )
+    files.write_text(folder / "summary.json", files.to_json(result.summary), durable)

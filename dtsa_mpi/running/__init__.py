@@ -1,0 +1,1 @@
+"""Starts ranks, and drives runs and sweeps from rank 0."""

@@ -1,0 +1,159 @@
+"""One run, from rank 0: blocks of steps, rows of the history, checkpoints and the decision to stop."""
+
+import math
+import time
+from bisect import bisect_right
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from dtsa_mpi.engine import signals
+from dtsa_mpi.engine.crew import Alarms, Crew
+from dtsa_mpi.engine.worker import Worker
+from dtsa_mpi.errors import InputError
+from dtsa_mpi.monitor import checks
+from dtsa_mpi.monitor.grid import next_row
+from dtsa_mpi.monitor.observer import Observer, Row
+from dtsa_mpi.planning import shares
+from dtsa_mpi.planning.plan import Plan
+from dtsa_mpi.results import folder as run_folder
+from dtsa_mpi.results.checkpoint import Checkpoint
+from dtsa_mpi.running import state
+
+# Ranks hear of signals and time limits only between blocks.
+BLOCK_SECONDS = 0.2
+
+
+class Driver:
+    def __init__(self, plan: Plan, crew: Crew, crowded: bool = False) -> None:
+        self.plan, self.crew = plan, crew
+        parts = shares.cut(plan, crew.size)
+        crew.ask_each(Worker.install, [(share, crowded) for share in parts])
+        self.observer = Observer(plan, crew, [share.rows for share in parts])
+        self.k, self.seconds = 0, 0.0
+        self.history: list[Row] = []  # on the grid
+        self.last: Row = {}
+        self.status, self.reason = "running", ""
+        outages = [o for side in plan.sides for o in side.settings.outages]
+        self._changes = [*sorted({k for o in outages for k in (o.start, o.stop or 0)}), math.inf]
+
+    @property
+    def rows(self) -> list[Row]:
+        return self.history + [self.last] * (self.last is not self.history[-1])
+
+    def _identity(self) -> dict[str, Any]:
+        experiment, problem = self.plan.experiment, self.plan.problem
+        return {
+            "seed": experiment.seed,
+            "trials": experiment.trials,
+            "method": experiment.method,
+            "steps": list(self.plan.steps),
+            "agents": problem.agents,
+            "lengths": [problem.fast, problem.slow],
+            "rates": [side.every for side in self.plan.sides],
+        }
+
+    def begin(self, checkpoint: Checkpoint | None = None) -> None:
+        if checkpoint is None:
+            self._record(on_grid=True)
+            return
+        for key, value in self._identity().items():
+            if checkpoint.identity[key] != value:
+                raise InputError(
+                    f"experiment.toml no longer fits checkpoint.npz in its {key}; undo the edit"
+                )
+        self.k, self.seconds, self.history = checkpoint.k, checkpoint.seconds, checkpoint.history
+        try:
+            dealt = [
+                state.deal(checkpoint.agents, layout) for layout in self.crew.ask(Worker.layout)
+            ]
+            self.crew.ask_each(Worker.restore, [(self.k, own) for own in dealt])
+            if central := self.observer.central:
+                central.restore(self.k, checkpoint.central)
+        except (KeyError, IndexError, ValueError):
+            raise InputError(
+                "experiment.toml no longer fits checkpoint.npz in its links or problem; undo the edit"
+            ) from None
+        self.observer.memory = checkpoint.observer
+        self._record(on_grid=False)
+
+    def checkpoint(self) -> Checkpoint:
+        central = self.observer.central
+        return Checkpoint(
+            self.k,
+            self.seconds,
+            self.history,
+            self._identity(),
+            state.merge(self.crew.ask(Worker.state, self.k)),
+            state.merge([central.state(self.k)]) if central else {},
+            self.observer.remembered(self.k),
+        )
+
+    def _record(self, on_grid: bool) -> None:
+        self.last = self.observer.measure(self.k, on_grid) | {"seconds": self.seconds}
+        if on_grid:
+            self.history.append(self.last)
+        elif self.history[-1]["k"] == self.k:
+            self.last = self.history[-1]
+
+    def _ending(self) -> tuple[str, str] | None:
+        """Judged on the newest row."""
+        if checks.has_diverged(self.plan, self.rows, self.observer.size):
+            return "diverged", checks.likely_cause(self.plan)
+        if self.last is self.history[-1] and checks.within_tolerance(self.plan, self.last):
+            return "done", "the error is within the tolerance"
+        return ("done", "") if self.k >= self.plan.experiment.iterations else None
+
+    def run(self, deadline: float, folder: Path | None, watch: Callable[["Driver"], None]) -> None:
+        """Take steps until the run ends, or `deadline` passes on the monotonic clock."""
+        experiment = self.plan.experiment
+        self.crew.ask(Worker.connect, experiment.stall_seconds)
+        block, capacity = 1, shares.tape_steps(self.plan)
+        row, saved_at = next_row(self.k, self.plan.period), time.monotonic()
+        origin = saved_at - self.seconds
+        ending = self._ending()
+        while not ending:
+            began, start = time.monotonic(), self.k
+            change = self._changes[bisect_right(self._changes, start)]
+            self.k = int(
+                min(
+                    start + block,
+                    start + capacity - start % capacity,
+                    row,
+                    change,
+                    experiment.iterations,
+                )
+            )
+            alarms = self.crew.advance(start, self.k)
+            if alarms.failed:
+                self.crew.ask(Worker.raise_failure)
+            self.observer.follow(start, self.k)
+            now = time.monotonic()
+            self.seconds = now - origin
+            block = max(
+                1, min(4 * block, int(BLOCK_SECONDS * (self.k - start) / max(now - began, 1e-9)))
+            )
+
+            interruption = _interruption(alarms, now >= deadline)
+            if self.k in (row, experiment.iterations) or alarms.overflowed or interruption:
+                self._record(on_grid=self.k == row)
+                if self.k == row and folder:
+                    run_folder.append_row(folder, self.last)
+                row, ending = next_row(self.k, self.plan.period), self._ending() or interruption
+            if folder and not ending and now - saved_at >= experiment.checkpoint_seconds:
+                self.save(folder)
+                saved_at = time.monotonic()
+            watch(self)
+        self.seconds = time.monotonic() - origin
+        self.status, self.reason = ending
+        self.crew.ask(Worker.disconnect)
+
+    def save(self, folder: Path) -> None:
+        if self.plan.problem.resumable:
+            self.checkpoint().save(folder / "checkpoint.npz")
+
+
+def _interruption(alarms: Alarms, out_of_time: bool) -> tuple[str, str] | None:
+    if alarms.signalled or signals.received:
+        return "stopped", "a signal asked it to stop"
+    return ("stopped", "its time was up") if out_of_time else None

@@ -1,0 +1,53 @@
+"""The job behind `report`: loads folders, and adds the predictions that their runs lack."""
+
+import time
+from pathlib import Path
+
+from dtsa_mpi.engine.crew import Crew
+from dtsa_mpi.errors import InputError
+from dtsa_mpi.experiment import Experiment
+from dtsa_mpi.monitor import expectation
+from dtsa_mpi.planning.plan import make_plan
+from dtsa_mpi.results.folder import holds_sweep
+from dtsa_mpi.results.result import History, Result, load_run
+from dtsa_mpi.results.sweep import load_sweep
+from dtsa_mpi.running import progress
+
+PREDICTION_SECONDS = 20.0  # for all the runs of one report
+
+
+def _add_prediction(result: Result, seconds: float) -> None:
+    theory = result.summary.get("theory", {})
+    if (
+        theory.get("no_prediction") != expectation.TOO_SLOW
+        or result.summary["status"] == "diverged"
+    ):
+        return
+    assert result.folder
+    with progress.held():
+        experiment = Experiment.from_file(result.folder / "experiment.toml")
+        plan = make_plan(experiment, Crew(), topologies=result.topologies)
+    predicted, reason = expectation.affordable_prediction(plan, result.history["k"], seconds)
+    result.prediction = History(predicted) if predicted else None
+    result.summary["theory"] = expectation.compare(plan, result.history, predicted, reason)
+
+
+def report_on(folders: list[Path], out: Path) -> Path:
+    from dtsa_mpi.results.report import write_report
+
+    sweeps = [load_sweep(folder) for folder in folders if holds_sweep(folder)]
+    results = [load_run(folder) for folder in folders if not holds_sweep(folder)]
+    for sweep in sweeps:
+        for result in map(lambda point: point.load(), sweep.points):
+            result.label = (
+                f"{sweep.folder.absolute().name}: {result.label}"
+                if len(folders) > 1
+                else result.label
+            )
+            results.append(result)
+    if not results:
+        raise InputError(f"{folders[0]} has no finished points yet; run the sweep first")
+    deadline = time.monotonic() + PREDICTION_SECONDS
+    for result in results:
+        _add_prediction(result, deadline - time.monotonic())
+    return write_report(results, out, sweeps[0] if sweeps and len(folders) == 1 else None)

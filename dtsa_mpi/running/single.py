@@ -1,0 +1,193 @@
+"""The job behind `run` and `resume`: plan, open the folder, drive, and save."""
+
+import contextlib
+import math
+import time
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+
+import tomli_w
+from threadpoolctl import threadpool_limits
+
+from dtsa_mpi.engine.crew import Crew
+from dtsa_mpi.errors import InputError
+from dtsa_mpi.experiment import Experiment, archive
+from dtsa_mpi.monitor.checks import error_of
+from dtsa_mpi.planning.plan import Plan, make_plan
+from dtsa_mpi.planning.shares import require_room
+from dtsa_mpi.results import files
+from dtsa_mpi.results import folder as run_folder
+from dtsa_mpi.results.checkpoint import Checkpoint
+from dtsa_mpi.results.networks import load_networks, save_networks
+from dtsa_mpi.results.result import Result
+from dtsa_mpi.results.verdict import counted
+from dtsa_mpi.running import progress
+from dtsa_mpi.running.driver import Driver
+from dtsa_mpi.running.summary import conclude, opening_summary
+
+# A run waits for its exact prediction this long, or a tenth of its own time if that is more.
+PREDICTION_SECONDS = 1.0
+# Multiply-adds a step below which a rank spends longer on messages than on arithmetic.
+WORK_PER_RANK = 10_000
+
+
+def _headline(plan: Plan, ranks: int, cores: int, crowded: bool) -> str:
+    rates = ", ".join(
+        f"{side.label} mixes every {'step' if side.every == 1 else f'{side.every:,} steps'} "
+        f"(σ = {side.topology.spectrum.sigma:.6f})"
+        for side in plan.sides
+    )
+    problem = plan.problem
+    line = f"{counted(problem.agents, 'agent')} on {counted(ranks, 'rank')}; {rates}."
+    work = problem.rows * plan.experiment.trials * problem.shape.width**2
+    best = max(1, min(cores, problem.agents, work // WORK_PER_RANK))
+    if problem.additive and not plan.stragglers and (crowded or not best / 2 < ranks < 2 * best):
+        line += f" -n {best} would be much faster."
+    return line
+
+
+def _reporter(total: int, first: int) -> Callable[[Driver], None]:
+    began = time.monotonic()
+
+    def report(driver: Driver) -> None:
+        rate = (driver.k - first) / (time.monotonic() - began)
+        progress.passing(
+            "step %d of %d (%.0f %%), error %.3g, %.3g steps/s, %.0f s to go",
+            *(
+                driver.k,
+                total,
+                100 * driver.k / total,
+                error_of(driver.last),
+                rate,
+                (total - driver.k) / rate,
+            ),
+        )
+
+    return report
+
+
+def stored_experiment(
+    folder: Path, asked: Experiment | None, changes: dict[str, float]
+) -> Experiment:
+    files.read_json(folder / "summary.json")  # A newer format is refused before anything is parsed.
+    stored = Experiment.from_file(folder / "experiment.toml", changes)
+    if asked is None:
+        return stored
+    archive.require_same(asked, stored, folder)
+    # The user's own code is in no folder.
+    code = {name: value for name, value in asked.problem if callable(value)}
+    adjusted = {name: getattr(asked, name) for name in archive.ADJUSTABLE}
+    return stored.changed(problem=stored.problem.changed(**code), **adjusted)
+
+
+def _reopen(folder: Path, experiment: Experiment, crew: Crew) -> tuple[Plan, Checkpoint | None]:
+    plan = make_plan(experiment, crew, topologies=load_networks(folder / "networks.npz"))
+    if not plan.problem.resumable:
+        raise InputError(
+            f"{folder} cannot be resumed: its drift may keep state that was not saved. If it "
+            "depends only on k, x, y and its generator, begin runs with resumable = True"
+        )
+    for name, digest in files.read_json(folder / "summary.json")["private_files"].items():
+        if plan.problem.fingerprints.get(name) != digest:
+            raise InputError(
+                f"{name} has changed since {folder} was begun, and it keeps no copy; restore the file"
+            )
+    path = folder / "checkpoint.npz"
+    checkpoint = Checkpoint.load(path) if path.exists() else None
+    if checkpoint and checkpoint.k > experiment.iterations:
+        raise InputError(
+            f"{folder} has already taken {checkpoint.k:,} steps; iterations is the total, so ask for at least that"
+        )
+    return plan, checkpoint
+
+
+def _open_folder(folder: Path, driver: Driver, continuing: bool) -> None:
+    plan, settings = driver.plan, folder / "experiment.toml"
+    if continuing:
+        tables = tomllib.loads(settings.read_text(encoding="utf-8"))
+        tables["iterations"] = plan.experiment.iterations
+        tables.pop("tolerance", None)
+        text = tomli_w.dumps(
+            tables | ({"tolerance": t} if (t := plan.experiment.tolerance) else {})
+        )
+    else:
+        with files.writing(folder / "inputs"):
+            text = archive.archive(plan.experiment, folder)
+            for copy in (folder / "inputs").rglob("*"):
+                files.sync(copy)
+        save_networks(folder / "networks.npz", plan.topologies)
+    files.write_text(settings, text)
+    for stale in ["prediction.csv", *["checkpoint.npz"] * (not continuing)]:
+        with files.writing(folder / stale):
+            (folder / stale).unlink(missing_ok=True)
+    run_folder.start_history(folder, driver.history)
+    files.write_text(folder / "summary.json", files.to_json(opening_summary(driver)))
+
+
+def run_job(
+    crew: Crew,
+    *,
+    experiment: Experiment | None,
+    out: Path | None,
+    resume: bool,
+    changes: dict[str, float],
+    ranks_asked: int | None,
+    began: float,
+) -> Result:
+    """`began` is the time of day from which the time limit counts."""
+    with contextlib.ExitStack() as stack:
+        # One thread: BLAS's bits depend on their number, and every rank has its own.
+        stack.enter_context(threadpool_limits(1))
+        continuing = (
+            out is not None and resume and (experiment is None or run_folder.holds_run(out))
+        )
+        with progress.held() as notices:
+            if out is not None and continuing:
+                experiment = stored_experiment(out, experiment, changes)
+                stack.enter_context(run_folder.locked(out))
+                plan, checkpoint = _reopen(out, experiment, crew)
+                require_room(plan)
+            else:
+                assert experiment is not None
+                _require_free(out)
+                plan, checkpoint = make_plan(experiment, crew, ranks_asked), None
+                require_room(plan)
+                if out is not None:
+                    stack.enter_context(run_folder.locked(out))
+                    _require_free(out)  # Another process may have been quicker.
+        hosts = crew.hosts().values()
+        cores, crowded = sum(cores for cores, _ in hosts), any(r > cores for cores, r in hosts)
+        progress.log.info("%s", _headline(plan, crew.size, cores, crowded))
+        for notice in notices:
+            progress.log.warning("%s", notice)
+
+        driver = Driver(plan, crew, crowded)
+        driver.begin(checkpoint)
+        if out is not None:
+            _open_folder(out, driver, continuing)
+        left = (experiment.time_limit_seconds or math.inf) - (time.time() - began)
+        driver.run(time.monotonic() + left, out, _reporter(experiment.iterations, driver.k))
+        if out is not None and driver.status != "diverged":
+            driver.save(out)
+        result = conclude(driver, max(PREDICTION_SECONDS, driver.seconds / 10))
+        if out is not None:
+            save(out, plan, result)
+        return result
+
+
+def save(folder: Path, plan: Plan, result: Result, durable: bool = True) -> None:
+    for name, write in plan.problem.files(result.x, result.y).items():
+        with files.replacing(folder / name, durable) as draft:
+            write(draft)
+    run_folder.save_result(folder, result, durable)
+    result.folder, result.label = folder, result.label or folder.absolute().name
+
+
+def _require_free(out: Path | None) -> None:
+    if out is not None and (run_folder.holds_run(out) or run_folder.holds_sweep(out)):
+        raise InputError(
+            f"{out} already holds a sweep; choose another --out"
+            if run_folder.holds_sweep(out)
+            else f"{out} already holds a run; add --resume to continue it, or choose another --out"
+        )
