@@ -9,7 +9,7 @@ import numpy as np
 
 from dtsa_mpi.arrays import Array
 from dtsa_mpi.theory.model import Model, Parts
-from dtsa_mpi.theory.stability import gains
+from dtsa_mpi.theory.system import gains
 
 Sizes = tuple[float, float]  # α and β
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtsa_mpi.arrays import Array, Floats
-from dtsa_mpi.theory.system import NEGLIGIBLE, System, blocks
+from dtsa_mpi.theory.system import NEGLIGIBLE
 
 MARGIN = 1.5  # steps this much larger must still be stable
 ROUND_OFF = 1e-11  # null modes stay at radius 1
@@ -48,11 +48,6 @@ def largest_step(eigenvalues: Array, mixing: Mixing) -> float:
     return float(((along + np.sqrt(along**2 + room)) / size).min())
 
 
-def gains(alpha: float | Floats, beta: float | Floats, fast: int, n: int) -> Floats:
-    """The diagonal of G = diag(α I, β I), along a new last axis."""
-    return np.where(np.arange(n) < fast, np.expand_dims(alpha, -1), np.expand_dims(beta, -1))
-
-
 def mean_is_stable(drifts: Floats) -> bool:
     """Whether I − G A is stable, for a stack of G A."""
     return _contracts(np.eye(drifts.shape[-1]) - MARGIN * drifts)
@@ -84,26 +79,3 @@ def _contracts(matrices: Array, slack: float = ROUND_OFF) -> bool:
     if not np.isfinite(matrices).all():
         return False
     return bool(np.abs(np.linalg.eigvals(matrices)).max() <= 1 + slack)
-
-
-def effective_matrix(system: System, agents: Floats, G: Floats, W: Mixing, V: Mixing) -> Floats:
-    """The matrix that drives the mean once the pull of unequal A^i has spread the agents out.
-
-    With every mode as slow as the slowest, agent i settles at (L + G A^i)⁻¹ L z, L being the gaps.
-    """
-    L = np.diag(gains(W.gap, V.gap, system.fast, len(G)))
-    spread = np.linalg.solve(L + G[:, None] * agents, L)
-    pull = ((agents - agents.mean(axis=0)) @ spread).mean(axis=0)
-    return np.asarray(system.A + pull @ np.linalg.inv(spread.mean(axis=0)))
-
-
-def keeps_its_rates(system: System, A: Floats) -> bool:
-    """Whether both time scales of `A` decay at least half as fast as those of `system`."""
-    A11, A12, A21, A22 = blocks(A, system.fast)
-    schur = A22 - A21 @ np.linalg.pinv(A11, NEGLIGIBLE) @ A12
-    for matrix, wanted in (A11, system.fast_eigenvalues), (schur, system.slow_eigenvalues):
-        values = np.linalg.eigvals(matrix)
-        live = values[np.argsort(-np.abs(values))[: len(wanted)]]
-        if live.real.min() < wanted.real.min() / 2:
-            return False
-    return True

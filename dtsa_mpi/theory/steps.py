@@ -8,17 +8,9 @@ import numpy as np
 
 from dtsa_mpi.arrays import Array, Floats
 from dtsa_mpi.errors import InputError
-from dtsa_mpi.theory.stability import (
-    MARGIN,
-    Mixing,
-    effective_matrix,
-    gains,
-    keeps_its_rates,
-    largest_step,
-    mean_is_stable,
-    modes_are_stable,
-)
-from dtsa_mpi.theory.system import System, blocks
+from dtsa_mpi.theory.heterogeneity import Agents
+from dtsa_mpi.theory.stability import Mixing, largest_step, mean_is_stable, modes_are_stable
+from dtsa_mpi.theory.system import System, blocks, gains
 
 __all__ = ["Mixing", "Steps", "automatic_steps", "most_cautious"]
 
@@ -105,63 +97,54 @@ def _halved(step: float, is_stable: Callable[[float], bool]) -> float:
 
 
 def _tested(
-    system: System, W: Mixing, V: Mixing, agents: Floats | None, a: float, b: float
+    system: System, W: Mixing, V: Mixing, matrices: Floats | None, a: float, b: float
 ) -> tuple[float, float]:
     """Halve a until x is stable with y at rest, then b until both are."""
     A, fast = system.A, system.fast
+    agents = None if matrices is None else Agents(system, matrices, W, V)
 
-    def drifts(a: float, b: float, ages: Floats) -> Floats:
-        return gains(a * ages ** (-2 / 3), b / ages, fast, len(A))[..., None]
+    def suits_agents(a: float, b: float) -> bool:
+        return not agents or all(agents.are_stable(a / s ** (2 / 3), b / s) for s in AGES[:4])
 
-    def agents_are_stable(a: float, b: float) -> bool:
-        if agents is None:
-            return True
-        local = drifts(a, b, AGES[:3:2])[:, None] * outliers
-        if not modes_are_stable(local if b else blocks(local, fast)[0], fast, W, V):
-            return False
-        effective = effective_matrix(system, sample, MARGIN * gains(a, b, fast, len(A)), W, V)
-        return keeps_its_rates(system, effective) and (
-            not b or mean_is_stable(drifts(a, b, AGES[:1]) * effective)
-        )
+    a = _halved(a, lambda a: suits_agents(a, 0))
 
     def is_stable(b: float) -> bool:
-        # The first step is the likeliest to fail, and the cheapest to test.
+        # The first step is the likeliest to fail, so it is tested ahead of the others.
         for ages in AGES[:1], AGES[1:]:
-            GA = drifts(a, b, ages) * A
+            GA = gains(a / ages ** (2 / 3), b / ages, fast, len(A))[..., None] * A
             if not (mean_is_stable(GA) and modes_are_stable(GA, fast, W, V)):
                 return False
-        return agents_are_stable(a, b)
+        return suits_agents(a, b)
 
-    if agents is not None:
-        outliers, sample = _representatives(system, agents)
-        a = _halved(a, lambda a: agents_are_stable(a, 0))
     return a, _halved(min(b, _behind(system, a)), is_stable)
 
 
-def _representatives(system: System, agents: Floats) -> tuple[Floats, Floats]:
-    """The agents furthest from the mean in each block, and an even sample of all."""
-    squares = blocks((agents - system.A) ** 2, system.fast)
-    furthest = [np.argsort(block.sum(axis=(1, 2)))[-3:] for block in squares if block.any()]
-    outliers = np.unique(np.concatenate([[0], *furthest]))
-    return agents[outliers], agents[:: -(-len(agents) // 256)]
-
-
 def _bounded(
-    system: System, W: Mixing, V: Mixing, agents: Floats | None, a: float, b: float
+    system: System, W: Mixing, V: Mixing, matrices: Floats | None, a: float, b: float
 ) -> tuple[float, float]:
     """Limits from norms, where eigenvalues of the whole matrix would take too long."""
     fast_rate = float(system.fast_eigenvalues.real.min())
-    if agents is not None:
-        spread = max(float(np.linalg.norm(A - system.A, 2)) for A in agents)
-        if spread:
-            share = min(1.0, min(fast_rate, system.slowest) / spread) / (2 * spread)
-            a, b = min(a, W.gap * share), min(b, V.gap * share)
+    if matrices is not None and (norms := _norms(matrices - system.A)).any():
+        # The graph must outpace the furthest agent, and the agents' spread not upset the mean.
+        upset = np.mean(norms**2) / min(fast_rate, system.slowest)
+        share = 0.5 / float(max(norms.max(), upset))
+        a, b = min(a, W.gap * share), min(b, V.gap * share)
     b = min(b, _behind(system, a))
     A22 = blocks(system.A, system.fast)[3]
     if A22.any():
         # Until x has responded, y moves by A22 and not by Δ.
-        b = min(b, a * fast_rate / (2 * float(np.linalg.norm(A22, 2))))
+        b = min(b, a * fast_rate / (2 * float(_norms(A22[None])[0])))
         growth = -np.linalg.eigvalsh(A22 + A22.T)[0] / 2
         if growth > 0:
             b = min(b, V.gap / (2 * growth))
     return a, b
+
+
+def _norms(matrices: Floats) -> Floats:
+    """Spectral norms to a few per cent, by power iteration."""
+    vectors = np.random.default_rng(0).normal(size=(matrices.shape[-1], 1))
+    for _ in range(12):
+        vectors = matrices.mT @ (matrices @ vectors)
+        squares = np.linalg.norm(vectors, axis=1, keepdims=True)
+        vectors /= np.where(squares, squares, 1)
+    return np.asarray(np.sqrt(squares).ravel())

@@ -32,6 +32,11 @@ def blocks(A: Floats, fast: int) -> tuple[Floats, Floats, Floats, Floats]:
     return A[..., x, x], A[..., x, y], A[..., y, x], A[..., y, y]
 
 
+def gains(alpha: float | Floats, beta: float | Floats, fast: int, n: int) -> Floats:
+    """The diagonal of G = diag(α I, β I), along a new last axis."""
+    return np.where(np.arange(n) < fast, np.expand_dims(alpha, -1), np.expand_dims(beta, -1))
+
+
 def analyse(A: Floats, fast: int, *, allow_singular: bool = False) -> System:
     """Check Assumption 1 for `A`, whose first `fast` rows and columns belong to x."""
     A = np.asarray(A, dtype=float)
