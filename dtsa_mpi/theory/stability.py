@@ -16,7 +16,7 @@ ROUND_OFF = 1e-11  # null modes stay at radius 1
 
 
 class Mixing(NamedTuple):
-    """A graph as the step rule sees it."""
+    """A graph as the step rule sees it. Graphs used in turn count as one: their product."""
 
     extremes: Array  # the weights' outermost eigenvalues other than 1; none for one agent
     every: int = 1
