@@ -7,10 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from dtsa_mpi.arrays import Floats
+from dtsa_mpi.errors import InputError
 from dtsa_mpi.graphs.links import from_links, number_nodes
 from dtsa_mpi.graphs.network import Network
 from dtsa_mpi.inputs.cells import INTEGER, counts, is_number, is_text, is_unnamed, to_float
-from dtsa_mpi.inputs.sheets import Row, Sheet
+from dtsa_mpi.inputs.rows import Row
+from dtsa_mpi.inputs.sheets import Sheet
 from dtsa_mpi.inputs.text import quoted
 from dtsa_mpi.limits import require_memory
 
@@ -37,6 +39,8 @@ def read_edge_list(sheet: Sheet) -> Network:
     header, body = _split_header(sheet)
     start = int(header is not None and is_unnamed(header[0]) and sheet.width > 2)
     ends = endpoint_columns(header or ()) or (start, start + 1)
+    if header is None:
+        _refuse_line_of_counts(body)
     agents, names = number_nodes(_node_ids(body, ends))
     if header is None and names is None and agents.max() < 2 < min(len(body), body.width):
         raise body.refusal(0, "this looks like a matrix but is not square; give it a row an agent")
@@ -87,35 +91,58 @@ def _is_header(sheet: Sheet) -> bool:
 
 
 def _node_ids(body: Sheet, ends: tuple[int, int]) -> list[str]:
-    """Source and target of each link in turn, with 1, 01 and 1.0e+00 as the same node."""
+    """Source and target of each link in turn."""
     cells: list[str] = body.cells[:, list(ends)].ravel().tolist()
-    spellings = dict.fromkeys(cells, "")
-    numbered = all(map(is_number, spellings))
-    for cell in spellings:
-        words = cell.split()
-        if numbered and INTEGER.fullmatch(cell):
-            spellings[cell] = str(int(cell))
-            continue
-        if numbered and to_float(cell).is_integer() and abs(to_float(cell)) < 2**53:
-            spellings[cell] = str(int(to_float(cell)))
-            continue
-        if numbered:
-            cause = (
-                f"{quoted(cell)} is not a node's name or whole number; if the rows are positions "
-                "give a radius, and if they are a matrix make it square"
-            )
-        elif cell.lower() in ("", "nan", "#n/a"):
-            cause = f"a node is missing ({quoted(cell)}); give both ends of the link"
-        elif len(words) > 1 and all(map(is_number, words)):
-            cause = f"{quoted(cell)} is several numbers; use one separator throughout"
-        elif cell in ("->", "--", "<->", "-", "→"):
-            cause = f"{quoted(cell)} is not a node; write only the two nodes"
-        else:
-            spellings[cell] = " ".join(words)
-            continue
+
+    def refusal(cell: str, cause: str) -> InputError:
         row, end = divmod(cells.index(cell), 2)
-        raise body.refusal(row, cause, ends[end] + 1)
+        return body.refusal(row, f"{quoted(cell)} {cause}", ends[end] + 1)
+
+    spellings = dict.fromkeys(cells, "")
+    for cell in spellings:
+        try:
+            spellings[cell] = _node_id(cell)
+        except ValueError as error:
+            raise refusal(cell, str(error)) from None
+    words = [cell for cell, node in spellings.items() if not INTEGER.fullmatch(node)]
+    if 0 < len(words) <= 2 < len(spellings) - len(words) and cells.count(words[0]) == 1:
+        raise refusal(words[0], "is a lone word among numbered nodes; correct it or remove the row")
+    body.require_distinct(spellings[word] for word in words)
     return [spellings[cell] for cell in cells]
+
+
+def _node_id(cell: str) -> str:
+    """One spelling for each node: 1, 01 and 1.0e+00 are the same."""
+    if INTEGER.fullmatch(cell):
+        return str(int(cell))
+    words, value = cell.split(), to_float(cell)
+    if cell.lower() in ("", "nan", "#n/a", "-", "->", "--", "<->", "→"):
+        raise ValueError("is not a node; start each row with the two ends of its link")
+    if len(words) > 1 and all(map(is_number, words)):
+        raise ValueError("is several numbers; use one separator throughout")
+    if cell.isalnum() or not is_number(cell):  # 1e3 is a name, as in hexadecimal.
+        return " ".join(words)
+    if value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    raise ValueError(
+        "is not a node's name or whole number; if the rows are positions give a radius, "
+        "and if they are a matrix make it square"
+    )
+
+
+def _refuse_line_of_counts(body: Sheet) -> None:
+    """Some programs write the numbers of nodes and of links above the links."""
+    nodes, links = body.cells[0, :2]
+    if (
+        body.width == 2
+        and links == str(len(body) - 1)
+        and nodes == str(len(set(body.cells[1:].flat)))
+    ):
+        raise body.refusal(
+            0,
+            "this may be a link, or the counts of nodes and links; "
+            "start it with # if it is counts, and otherwise add a first line 'source target'",
+        )
 
 
 def attribute_name(name: str) -> str:

@@ -49,9 +49,9 @@ def checked_weights(given: Network, source: str) -> Network:
     if abs(weights - weights.T).max() < 1e-12:
         weights = csr_array((weights + weights.T) / 2)
     error = imbalance(weights)
-    if error > round_off(weights):
+    if error > 2 * round_off(weights):
         weights = doubly_stochastic(weights)
-    if error > 1e-12:
+    if error > 1e-12 + round_off(weights):
         note = f"rebalanced rounded weights, whose sums were off 1 by up to {error:.2g}"
         notice("%s: %s", source, note)
         given = given.noting(note)

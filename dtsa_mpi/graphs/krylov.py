@@ -23,20 +23,20 @@ def _dot(left: Floats, right: Floats) -> float:
     return float(np.einsum("i,i", left, right))  # BLAS's sum would depend on its threads.
 
 
-def _start(size: int) -> Floats:
+def start_vector(size: int) -> Floats:
     vector = np.random.default_rng(0).standard_normal(size)
     vector -= vector.mean()
     return vector / _norm(vector)
 
 
-def lanczos(factors: list[csr_array]) -> tuple[Floats, bool]:
-    """The least and greatest eigenvalue of a symmetric product; whether the larger converged."""
+def lanczos(factors: list[csr_array], ends: tuple[int, ...] = (0, -1)) -> tuple[Floats, bool]:
+    """A symmetric product's least (0) and greatest (−1) eigenvalue; whether the larger is exact."""
     size = factors[0].shape[0]
     cost = sum(factor.nnz for factor in factors) + 4 * size
     steps = int(np.clip(_BUDGET / cost, _LEAST_STEPS, _MOST_STEPS))
-    vector, previous, beta = _start(size), np.zeros(size), 0.0
+    vector, previous, beta = start_vector(size), np.zeros(size), 0.0
     alphas, betas = [], []
-    converged = np.zeros(2, dtype=bool)
+    converged = np.zeros(len(ends), dtype=bool)
     check_at = 10
     for step in range(1, steps + 1):
         image = vector
@@ -47,30 +47,27 @@ def lanczos(factors: list[csr_array]) -> tuple[Floats, bool]:
         image -= alphas[-1] * vector
         image -= image.mean()
         betas.append(beta := _norm(image))
-        if step in (check_at, steps) or beta < _RESIDUAL:
-            ends, residuals = _ritz_ends(alphas, betas)
-            converged |= residuals < _RESIDUAL
+        if step in (check_at, steps) or beta <= _RESIDUAL * abs(alphas[0]):
+            values, residuals = np.transpose([_ritz(alphas, betas, end % step) for end in ends])
+            converged |= residuals <= _RESIDUAL * abs(values).max()
             if converged.all():
                 break
             check_at = step + 10 + step // 20
         previous, vector = vector, image / beta
-    return ends, bool(converged[np.argmax(abs(ends))])
+    return values, bool(converged[np.argmax(abs(values))])
 
 
-def _ritz_ends(alphas: list[float], betas: list[float]) -> tuple[Floats, Floats]:
+def _ritz(alphas: list[float], betas: list[float], k: int) -> tuple[float, float]:
+    """The k-th Ritz value, and a bound on its distance from an eigenvalue."""
     from scipy.linalg import eigh_tridiagonal
 
-    pairs = [
-        eigh_tridiagonal(alphas, betas[:-1], select="i", select_range=(k, k))
-        for k in (0, len(alphas) - 1)
-    ]
-    residuals = [abs(betas[-1] * vectors[-1, 0]) for _, vectors in pairs]
-    return np.array([values[0] for values, _ in pairs]), np.array(residuals)
+    values, vectors = eigh_tridiagonal(alphas, betas[:-1], select="i", select_range=(k, k))
+    return float(values[0]), float(abs(betas[-1] * vectors[-1, 0]))
 
 
 def arnoldi(matrix: csr_array) -> Array:
     """Ritz values, which approach the outermost eigenvalues first."""
-    basis = [_start(matrix.shape[0])]
+    basis = [start_vector(matrix.shape[0])]
     hessenberg = np.zeros((_ARNOLDI_STEPS + 1, _ARNOLDI_STEPS))
     for step in range(_ARNOLDI_STEPS):
         image = matrix @ basis[-1]

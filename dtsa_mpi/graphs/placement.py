@@ -10,7 +10,7 @@ from dtsa_mpi.arrays import Array, Ints
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.graphs.network import links_of, rows_of
 
-_MOST_METIS_ENTRIES = 5_000_000
+_HUGE_ENTRIES = 1_000_000
 
 
 def partition(traffic: csr_array, ranks: int) -> Ints:
@@ -28,13 +28,21 @@ def partition(traffic: csr_array, ranks: int) -> Ints:
     def crossing(owner: Ints) -> Array:
         return np.not_equal(owner[rows], owner[traffic.indices])
 
-    # A ring or a path in its own order cannot be bettered.
+    # A ring or a path in its own order can hardly be bettered.
     if crossing(blocks).sum() <= 2 * ranks and len(np.unique(traffic.data)) <= 1:
         return blocks
-    candidates = [blocks, *(_along(order, blocks) for order in _orderings(traffic))]
-    if (parts := _metis(traffic, ranks)) is not None:
-        candidates.append(_levelled(parts, np.bincount(blocks), traffic))
-    return min(candidates, key=lambda owner: traffic.data[crossing(owner)].sum())
+
+    def cut(owner: Ints) -> float:
+        return float(traffic.data[crossing(owner)].sum())
+
+    best = min([blocks, *(_along(order, blocks) for order in _orderings(traffic))], key=cut)
+    # A huge expander has no good cut, and METIS is slowest when it looks for one there.
+    if traffic.nnz > _HUGE_ENTRIES and cut(best) > traffic.data.sum() / 4:
+        return best
+    parts = _metis(traffic, ranks)
+    if parts is None:
+        return best
+    return min(best, _levelled(parts, np.bincount(blocks), traffic), key=cut)
 
 
 def _along(order: Array, blocks: Ints) -> Ints:
@@ -53,8 +61,6 @@ def _orderings(traffic: csr_array) -> Iterator[Array]:
 
 
 def _metis(traffic: csr_array, ranks: int) -> Ints | None:
-    if traffic.nnz > _MOST_METIS_ENTRIES:
-        return None
     try:
         import pymetis
     except ImportError:

@@ -4,17 +4,15 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array, eye_array, triu
+from scipy.sparse import csr_array, eye_array
 
 from dtsa_mpi.arrays import Array
 from dtsa_mpi.errors import InputError
+from dtsa_mpi.graphs.fastest import fastest_links
 from dtsa_mpi.graphs.network import Network, is_symmetric, pieces, rows_of, with_data
 from dtsa_mpi.graphs.scaling import doubly_stochastic, with_self_weights
 from dtsa_mpi.inputs.cells import to_float
 from dtsa_mpi.inputs.text import quoted
-
-MOST_FASTEST_AGENTS = 200
-_LEAST_SELF_WEIGHT = 1e-6
 
 
 def _degrees(links: csr_array) -> Array:
@@ -57,44 +55,11 @@ def sinkhorn(links: csr_array) -> csr_array:
 
 
 def fastest(links: csr_array) -> csr_array:
-    """The non-negative symmetric weights of least σ (Boyd, Diaconis and Xiao, 2004)."""
-    agents = links.shape[0]
     if not is_symmetric(links):
         raise _one_way()
-    if agents > MOST_FASTEST_AGENTS:
-        raise InputError(
-            f'weights = "fastest" solves a semidefinite program, for at most '
-            f'{MOST_FASTEST_AGENTS} agents and not {agents:,}; use "metropolis"'
-        )
-    if agents == 1 or pieces(links)[0] > 1:
+    if not links.nnz or pieces(links)[0] > 1:
         return metropolis(links)  # No weights do better.
-    try:
-        import cvxpy as cp
-    except ImportError:
-        raise InputError(
-            'weights = "fastest" needs CVXPY: pip install "dtsa-mpi[fastest]"'
-        ) from None
-    upper = triu(links).tocoo()
-    identity = eye_array(agents, format="csc")
-    incidence = identity[:, upper.row] - identity[:, upper.col]
-    weight, sigma = cp.Variable(upper.nnz, nonneg=True), cp.Variable()
-    centred = np.eye(agents) - 1 / agents - incidence @ cp.diag(weight) @ incidence.T
-    bound = sigma * np.eye(agents)
-    limits = [abs(incidence) @ weight <= 1, centred << bound, centred >> -bound]
-    program = cp.Problem(cp.Minimize(sigma), limits)
-    # An interior-point step costs the sixth power of the size, a first-order step the third.
-    if agents <= 40:
-        program.solve(solver="CLARABEL")
-    else:
-        program.solve(solver="SCS", eps=1e-6, max_iters=2_500)
-    if weight.value is None:
-        raise InputError(
-            f'the solver found no fastest weights ({program.status}); use "metropolis"'
-        )
-    values = np.where(weight.value > 1e-7, weight.value, 0)
-    half = coo_array((values, (upper.row, upper.col)), shape=links.shape)
-    best = csr_array(half + half.T)
-    return with_self_weights(best * min(1, (1 - _LEAST_SELF_WEIGHT) / best.sum(axis=1).max()))
+    return with_self_weights(fastest_links(links))
 
 
 RULES: dict[str, Callable[[csr_array], csr_array]] = {

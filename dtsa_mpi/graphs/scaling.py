@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import block_array, csr_array, diags_array, eye_array
 
 from dtsa_mpi.errors import InputError
-from dtsa_mpi.graphs.network import is_symmetric, links_of, rows_of, with_data
+from dtsa_mpi.graphs.network import is_symmetric, rows_of, with_data
 
 _SWEEPS = 1_000
 _NEWTON_STEPS = 200
@@ -24,7 +24,7 @@ def imbalance(matrix: csr_array) -> float:
 
 def round_off(matrix: csr_array) -> float:
     """The error that summing the longest row may leave."""
-    return float(1e-15 * np.sqrt(np.diff(matrix.indptr).max()))
+    return float(1e-15 + 5e-17 * np.diff(matrix.indptr).max())
 
 
 def doubly_stochastic(matrix: csr_array) -> csr_array:
@@ -43,18 +43,16 @@ def doubly_stochastic(matrix: csr_array) -> csr_array:
     scaled = with_data(
         matrix, matrix.data * ((right if symmetric else left)[rows] * right[columns])
     )
-    if symmetric:
-        return with_self_weights(scaled.multiply(links_of(scaled)).tocsr())
     for _ in range(_NEWTON_STEPS):
         if imbalance(scaled) <= 2 * target:
             break
         scaled = _newton_step(scaled)
-    if not imbalance(scaled) <= _ACCEPTED or scaled.nnz != matrix.nnz:
+    if not imbalance(scaled) <= _ACCEPTED + 2 * target or scaled.nnz != matrix.nnz:
         raise InputError(
-            "these one-way links cannot be balanced in floating point: some would need "
+            "these links cannot be balanced in floating point: some would need "
             "vanishing weights; add links that lead back"
         )
-    return scaled
+    return csr_array((scaled + scaled.T) / 2) if symmetric else scaled
 
 
 def _newton_step(matrix: csr_array) -> csr_array:

@@ -7,10 +7,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from dtsa_mpi.arrays import Array, Floats
-from dtsa_mpi.graphs.krylov import arnoldi, lanczos
+from dtsa_mpi.graphs.krylov import arnoldi, lanczos, start_vector
 from dtsa_mpi.graphs.network import Network, pieces, rows_of
 
 _MOST_DENSE = 400
+_ROUND_OFF = 1e-14
 
 
 class Spectrum(NamedTuple):
@@ -28,13 +29,13 @@ def spectrum(networks: Sequence[Network]) -> Spectrum:
     values, exact, normal = members[0]
     matrices = [network.weights for network in networks]
     if len(networks) == 1 and normal:
-        norm = float(abs(values).max())
+        largest = float(abs(values).max())
+        norm = largest if largest > _ROUND_OFF else 0.0
     else:
         norm, exact = _product_norm(matrices)
     if norm > 0.99 and pieces(sum(matrices[1:], matrices[0]))[0] > 1:
         return Spectrum(1.0, True, extremes)
-    sigma = 0.0 if norm < 1e-14 and len(networks) < 10 else min(norm, 1) ** (1 / len(networks))
-    return Spectrum(sigma, exact, extremes)
+    return Spectrum(min(norm, 1.0) ** (1 / len(networks)), exact, extremes)
 
 
 def _eigenvalues(network: Network) -> tuple[Array, bool, bool]:
@@ -62,13 +63,18 @@ def _circulant_row(weights: csr_array) -> Floats | None:
 
 def _product_norm(matrices: list[csr_array]) -> tuple[float, bool]:
     agents = matrices[0].shape[0]
-    if agents > _MOST_DENSE:
-        squares, exact = lanczos([*matrices, *(m.T.tocsr() for m in reversed(matrices))])
-        return float(np.sqrt(max(squares[-1], 0))), exact
-    product = np.eye(agents)
+    dense = agents <= _MOST_DENSE
+    image = np.eye(agents) - 1 / agents if dense else start_vector(agents)
     for matrix in matrices:
-        product = matrix @ (product - product.mean(axis=0))
-    return float(np.linalg.norm(product - product.mean(axis=0), 2)), True
+        before = abs(image).max()
+        image = matrix @ image
+        image -= image.mean(axis=0)
+        if abs(image).max() <= _ROUND_OFF * before:
+            return 0.0, True  # This round finished an exact average.
+    if dense:
+        return float(np.linalg.norm(image, 2)), True
+    squares, exact = lanczos([*matrices, *(m.T.tocsr() for m in reversed(matrices))], ends=(-1,))
+    return float(np.sqrt(max(squares[0], 0))), exact
 
 
 def _outermost(values: Array) -> Array:

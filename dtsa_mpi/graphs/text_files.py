@@ -114,7 +114,7 @@ def _is_matrix(sheet: Sheet) -> bool:
     top = sheet.cells[0]
     if endpoint_columns(top) or endpoint_columns(sheet.commented_header() or ()):
         return False
-    if abs(len(sheet) - sheet.width) > 1 or sheet.cells.size == 2:
+    if abs(len(sheet) - sheet.width) > 1 or sheet.width == 2 != len(sheet):
         return False
     if sorted(top[1:]) == sorted(sheet.cells[1:, 0]) and not is_number(top[0]):
         return not any(map(is_text, sheet.cells[1:, 1:].flat))

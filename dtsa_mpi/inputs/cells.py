@@ -2,11 +2,13 @@
 
 import math
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Sequence
 
 COMMA_DECIMAL = re.compile(r"[-+−]?\d*,\d+(?:[eE][-+]?\d+)?")
 INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
 SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NV|[A-Z/0]+[!?])")
+_STARTS_AS_NUMBER = re.compile(r"[-+−]\d|[-+−]?\d*[.,]\d")
 _MISSING = {"", "na", "n/a", "nan", "none", "null", "-", "?", "inf", "-inf", "+inf", "infinity"}
 
 
@@ -30,6 +32,7 @@ def is_text(cell: str) -> bool:
         cell.lower() not in _MISSING
         and math.isnan(to_float(cell))
         and not SPREADSHEET_ERROR.match(cell)
+        and not _STARTS_AS_NUMBER.match(cell)
         and any(character.isalpha() for character in cell)
     )
 
@@ -37,6 +40,16 @@ def is_text(cell: str) -> bool:
 def counts(cells: Sequence[str], starts: Sequence[int] = (0, 1)) -> bool:
     """Whether the cells read 0, 1, 2, ... or 1, 2, 3, ..., as an index does."""
     return any(all(cell == str(k) for k, cell in enumerate(cells, start)) for start in starts)
+
+
+def lookalikes(names: Iterable[str]) -> tuple[str, str] | None:
+    """Two words that differ only in case, width or a closing stop. `a` and `A` may be meant."""
+    seen: dict[str, str] = {}
+    for name in names:
+        key = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        if len(key) > 2 and seen.setdefault(key, name) != name:
+            return seen[key], name
+    return None
 
 
 def is_unnamed(heading: str) -> bool:

@@ -3,10 +3,9 @@
 Matrices, tables and edge lists all pass through here, so they accept the same spellings.
 """
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,19 +16,15 @@ from dtsa_mpi.arrays import Array, Floats
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.inputs.cells import (
     COMMA_DECIMAL,
-    SPREADSHEET_ERROR,
     counts,
     is_number,
     is_text,
+    lookalikes,
     to_float,
 )
+from dtsa_mpi.inputs.rows import Row, is_comment, split_rows, split_spaced
 from dtsa_mpi.inputs.text import notice, quoted, read_text
 
-Row = tuple[str, ...]
-
-# Quotes, and the braces round the attributes that networkx writes, hold a cell together.
-_ENCLOSED = re.compile(r'"[^"]*"|\{[^{}]*\}')
-_SPACED_CELL = re.compile(r'"([^"]*)"|(\{[^{}]*\}|\S+)')
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 _MOST_TITLES = 20
 
@@ -59,7 +54,7 @@ class Sheet:
         if not self.comments:
             return None
         last = self.comments[-1]
-        names = _split_spaced(last) if self.separator == " " else last.split(self.separator)
+        names = split_spaced(last) if self.separator == " " else last.split(self.separator)
         return tuple(name.strip() for name in names) if len(names) == self.width else None
 
     def refusal(self, row: int | np.intp, cause: str, column: object = None) -> InputError:
@@ -80,6 +75,15 @@ class Sheet:
         if self._comma_decimals:
             self._require_one_decimal_mark(cells, label)
         return values
+
+    def require_distinct(self, names: Iterable[str]) -> None:
+        if pair := lookalikes(names):
+            rows = np.flatnonzero((self.cells == pair[1]).any(axis=1))
+            raise self.refusal(
+                rows[0] if len(rows) else 0,
+                f"{quoted(pair[1])} may be a misspelling of {quoted(pair[0])}; "
+                "spell them alike, or rename one if they differ",
+            )
 
     @cached_property
     def _comma_decimals(self) -> list[str]:
@@ -103,13 +107,7 @@ class Sheet:
 def read_sheet(path: Path) -> Sheet:
     """The file's rows, without comments, empty rows, empty margins and titles."""
     text = read_text(path).split("\n")
-    kept = [k for k, line in enumerate(text, 1) if line.strip() and not _is_comment(line)]
-    separator = _separator([text[k - 1] for k in kept[:100]])
-    lines, rows = [], []
-    for line, row in _rows(path, text, kept, separator):
-        if any(row):
-            lines.append(line)
-            rows.append(row)
+    separator, lines, rows = split_rows(path, text)
     if not rows:
         raise InputError(f"{path} holds no data: it is empty or has only comments")
     width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
@@ -121,70 +119,24 @@ def read_sheet(path: Path) -> Sheet:
             break
     for line in lines[:first]:
         notice("%s, line %d: skipped %s as a title", path, line, quoted(text[line - 1]))
-    above = [line.strip() for line in text[: lines[first] - 1] if _is_comment(line)]
+    _mention_commented_rows(path, text, lines[first], separator, width)
+    above = [line.strip() for line in text[: lines[first] - 1] if is_comment(line)]
     comments = tuple(line.lstrip("#%").strip() for line in above)
     cells = _rectangle(path, rows[first:], lines[first:], width)
     return Sheet(path, cells, np.array(lines[first:]), separator, comments)
 
 
-def _is_comment(line: str) -> bool:
-    line = line.lstrip()
-    return line.startswith(("#", "%")) and not SPREADSHEET_ERROR.match(line)
-
-
-def _separator(sample: list[str]) -> str:
-    """The first separator that half the lines have. Commas come last: they also mark decimals."""
-    bare = [_ENCLOSED.sub("x", line).partition(" # ")[0].rstrip(" ") for line in sample]
-    for separator in "\t;|,":
-        having = [line for line in bare if separator in line]
-        if separator == "\t":  # Tabs that only indent or pad other separators do not count.
-            having = [line for line in having if re.search(r"[^\s,;] *\t+ *[^\s,;]", line)]
-        if separator == ",":
-            having = [line for line in having if not _spaced_with_decimal_commas(line)]
-        if having and 2 * len(having) >= len(bare):
-            return separator
-    return " "
-
-
-def _spaced_with_decimal_commas(line: str) -> bool:
-    words = line.split()
-    return len(words) > 1 and all(COMMA_DECIMAL.fullmatch(word) for word in words if "," in word)
-
-
-def _split_spaced(line: str) -> Row:
-    if '"' not in line and "{" not in line:
-        return tuple(line.split())
-    return tuple(inside or word for inside, word in _SPACED_CELL.findall(line))
-
-
-def _uncommented(line: str, separator: str) -> str:
-    """The line without a closing remark. A mark that may be part of a name stays."""
-    data, mark, remark = line.replace("\t#", " #").partition(" #")
-    in_cell = separator != " " and (separator in remark or not remark.startswith(" "))
-    in_quotes = data.count('"') % 2
-    return (
-        line if not mark or in_cell or in_quotes or SPREADSHEET_ERROR.match("#" + remark) else data
-    )
-
-
-def _rows(
-    path: Path, text: list[str], kept: list[int], separator: str
-) -> Iterator[tuple[int, Row]]:
-    data = (
-        _uncommented(text[k - 1], separator) if "#" in text[k - 1] else text[k - 1] for k in kept
-    )
-    if separator == " ":
-        yield from zip(kept, map(_split_spaced, data), strict=True)
-        return
-    ended = (line.rstrip(" ") + "\n" for line in data)
-    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
-    start = 0
-    try:
-        for row in reader:
-            yield kept[start], tuple(map(str.strip, row))
-            start = reader.line_num
-    except csv.Error as error:
-        raise InputError(f"{path}, line {kept[start]}: {error}; check its quotes") from None
+def _mention_commented_rows(
+    path: Path, text: list[str], start: int, separator: str, width: int
+) -> None:
+    """A row whose first label starts with a comment's mark must not vanish unannounced."""
+    rows = [
+        k
+        for k, line in enumerate(text[start:], start + 1)
+        if is_comment(line) and line[1:2].strip() and line.count(separator) == width - 1
+    ]
+    if rows:
+        notice("%s, line %d: skipped %d rows that start with # or %%", path, rows[0], len(rows))
 
 
 def _count_titles(rows: list[Row], width: int) -> int:

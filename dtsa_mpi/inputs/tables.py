@@ -10,6 +10,7 @@ from dtsa_mpi.errors import InputError
 from dtsa_mpi.inputs.cells import counts, is_number, is_text, is_unnamed
 from dtsa_mpi.inputs.sheets import Sheet, read_sheet
 from dtsa_mpi.inputs.text import listed, quoted, suggestion
+from dtsa_mpi.limits import require_memory
 
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 
@@ -35,8 +36,10 @@ class Table:
         cells = self.sheet.cells[:, self._column(name)]
         for row in np.flatnonzero(cells == ""):
             raise self.sheet.refusal(row, "the cell is empty; give it a label", quoted(name))
-        # Fixed-width strings would make every row as long as the longest label.
-        return cells.astype(np.dtypes.StringDType())
+        self.sheet.require_distinct(dict.fromkeys(cells))
+        size = 4 * len(cells) * max(map(len, cells))
+        require_memory(size, f"column {quoted(name)} of {self.sheet.path}", "shorten its labels")
+        return cells.astype(str)
 
     def _column(self, name: str) -> int:
         if name not in self.columns:

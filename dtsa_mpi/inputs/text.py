@@ -2,6 +2,7 @@
 
 import difflib
 import logging
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -70,4 +71,4 @@ def read_text(path: Path) -> str:
             raise InputError(f"{path}, line {line}: the encoding is not UTF-8; {remedy}") from None
     if "\0" in text:
         raise InputError(f"{path} is binary or in the UTF-16 encoding; {remedy}")
-    return text
+    return unicodedata.normalize("NFC", text)  # An accent has two spellings that look alike.
