@@ -8,22 +8,19 @@ import numpy as np
 
 from dtsa_mpi.arrays import Floats
 from dtsa_mpi.errors import InputError
-from dtsa_mpi.graphs.links import from_links, number_nodes
+from dtsa_mpi.graphs.attributes import column_attributes
+from dtsa_mpi.graphs.links import are_plain_numbers, from_links, number_nodes
 from dtsa_mpi.graphs.network import Network
 from dtsa_mpi.inputs.cells import INTEGER, counts, is_number, is_text, is_unnamed, to_float
 from dtsa_mpi.inputs.rows import Row
 from dtsa_mpi.inputs.sheets import Sheet
 from dtsa_mpi.inputs.text import quoted
-from dtsa_mpi.limits import require_memory
 
 _NOUN = "(?:node|vertex|agent|city|site|router|id|nid|name|label)"
 _SOURCE = re.compile(rf"{_NOUN}*(?:source|src|from|start|origin|sender){_NOUN}*")
 _TARGET = re.compile(rf"{_NOUN}*(?:target|dst|dest|destination|to|end|receiver){_NOUN}*")
 # These also occur as the names of nodes, so they head columns only if no link uses them.
 _WEAK_HEADER = re.compile(rf"u v|i j|({_NOUN}+)[1au] \1[2bv]")
-_WRITTEN_BY_NETWORKX = re.compile(r"'([^']*)': (?:np\.\w+\()?([^,(){}]*)")
-# Attributes that change a run: a cell that is not a number must not make them vanish.
-LINK_EFFECTS = ("loss", "delay", "latency", "bandwidth")
 
 
 def endpoint_columns(header: Iterable[str]) -> tuple[int, int] | None:
@@ -48,13 +45,18 @@ def read_edge_list(sheet: Sheet) -> Network:
     for column in range(start, body.width):
         if column not in ends:
             default = "weight" if column == 2 else f"column {column + 1}"
-            attributes |= _attributes(body, column, (header and header[column]) or default)
+            attributes |= column_attributes(body, column, (header and header[column]) or default)
     directed = any(comment.lower() == "directed" for comment in sheet.comments)
     graph = from_links(
         int(agents.max()) + 1, agents[::2], agents[1::2], directed=directed, attributes=attributes
     )
     if body is not sheet and not endpoint_columns(header or ()):
         graph = graph.noting(f"read line {sheet.lines[0]} as a header, not as a link")
+    if header is None and len(body) > 1 and not np.isin(agents[:2], agents[2:]).any():
+        graph = graph.noting(
+            f"read line {body.lines[0]} as a link, though no other line has its nodes; "
+            "if it is a header, word it 'source target'"
+        )
     return replace(graph, names=names)
 
 
@@ -64,9 +66,10 @@ def _plain(heading: str) -> str:
 
 def _split_header(sheet: Sheet) -> tuple[Row | None, Sheet]:
     top, rest = tuple(sheet.cells[0]), sheet.cells[1:]
-    if endpoint_columns(top):
+    if (ends := endpoint_columns(top)) and not all(top[k] in rest for k in ends):
         return top, sheet.below(1)
-    if len(rest) and endpoint_columns(rest[0]):  # under a title that happens to fill the columns
+    if len(rest) and endpoint_columns(rest[0]) and not any(cell in rest for cell in top):
+        # The first row is a title that happens to fill the columns.
         return tuple(rest[0]), sheet.below(2)
     if len(rest) and _is_header(sheet):
         return top, sheet.below(1)
@@ -98,6 +101,8 @@ def _node_ids(body: Sheet, ends: tuple[int, int]) -> list[str]:
         row, end = divmod(cells.index(cell), 2)
         return body.refusal(row, f"{quoted(cell)} {cause}", ends[end] + 1)
 
+    if are_plain_numbers(cells):
+        return cells
     spellings = dict.fromkeys(cells, "")
     for cell in spellings:
         try:
@@ -116,7 +121,7 @@ def _node_id(cell: str) -> str:
     if INTEGER.fullmatch(cell):
         return str(int(cell))
     words, value = cell.split(), to_float(cell)
-    if cell.lower() in ("", "nan", "#n/a", "-", "->", "--", "<->", "→"):
+    if cell.lower() in ("", "nan", "inf", "#n/a", "-", "->", "--", "<->", "→") or cell[-1] == ":":
         raise ValueError("is not a node; start each row with the two ends of its link")
     if len(words) > 1 and all(map(is_number, words)):
         raise ValueError("is several numbers; use one separator throughout")
@@ -143,47 +148,3 @@ def _refuse_line_of_counts(body: Sheet) -> None:
             "this may be a link, or the counts of nodes and links; "
             "start it with # if it is counts, and otherwise add a first line 'source target'",
         )
-
-
-def attribute_name(name: str) -> str:
-    return name.lower() if name.lower() in (*LINK_EFFECTS, "weight") else name
-
-
-def _attributes(body: Sheet, column: int, heading: str) -> dict[str, Floats]:
-    cells, name = body.cells[:, column], attribute_name(heading)
-    if all(cell.startswith("{") for cell in cells):
-        return _dictionaries(body, column)
-    if name in LINK_EFFECTS:
-        return {name: body.numbers(column, heading, gaps=True)}
-    if any(cell and not is_number(cell) for cell in cells):
-        if heading == "weight" and not any(map(is_number, cells)) and body.separator == " ":
-            _refuse_split_names(body)
-        return {}
-    return {name: body.numbers(column, heading, gaps=True)} if any(cells) else {}
-
-
-def _refuse_split_names(body: Sheet) -> None:
-    """Three words a row may be two nodes and a label, or nodes whose names hold spaces."""
-    if all(map(is_text, body.cells[:, 0])):
-        raise body.refusal(
-            0,
-            "it is unclear which words are the two nodes; quote names that hold spaces, "
-            "or add a first line such as 'source target kind'",
-        )
-
-
-def _dictionaries(body: Sheet, column: int) -> dict[str, Floats]:
-    """The numbers in the column that networkx.write_edgelist adds. Nothing is evaluated."""
-    attributes: dict[str, Floats] = {}
-    for row, cell in enumerate(body.cells[:, column]):
-        for key, word in _WRITTEN_BY_NETWORKX.findall(cell):
-            name = attribute_name(key)
-            if is_number(word):
-                if name not in attributes:
-                    needed = 50 * len(body) * (len(attributes) + 1)
-                    require_memory(needed, f"reading {body.path}", "keep fewer link attributes")
-                    attributes[name] = np.full(len(body), np.nan)
-                attributes[name][row] = to_float(word)
-            elif name in LINK_EFFECTS:
-                raise body.refusal(row, f"{name} is {quoted(word)}; give a finite number")
-    return attributes

@@ -1,5 +1,6 @@
 """From a raw list of links to a simple graph: node order, merging, link attributes."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ from dtsa_mpi.graphs.network import Network
 from dtsa_mpi.inputs.cells import INTEGER
 from dtsa_mpi.limits import MAX_AGENTS, require_memory
 
+_PLAIN_NUMBER = re.compile("0|[1-9][0-9]{0,17}")
 _BYTES_PER_AGENT = 200
 _BYTES_PER_LINK = 250
 
@@ -25,18 +27,26 @@ def require_room(agents: int, links: float, bytes_per_link: int = _BYTES_PER_LIN
     )
 
 
+def are_plain_numbers(ids: Sequence[str]) -> bool:
+    """Whether every id is a whole number in its one usual spelling, as in most large files."""
+    return all(map(_PLAIN_NUMBER.fullmatch, ids))
+
+
 def number_nodes(ids: Sequence[str]) -> tuple[Ints, tuple[str, ...] | None]:
     """The agent for each id, and the agents' names unless those are just 0, 1, 2, ...
 
     Integers go in numeric order, anything else in order of first appearance.
     """
+    if are_plain_numbers(ids):
+        numbers, agents = np.unique(np.array(ids, dtype=np.int64), return_inverse=True)
+        return agents, None if numbers[-1] == len(numbers) - 1 else tuple(
+            map(str, numbers.tolist())
+        )
     names = list(dict.fromkeys(ids))
     if all(map(INTEGER.fullmatch, names)):
         names.sort(key=int)
     agent = {name: k for k, name in enumerate(names)}
-    agents = np.fromiter(map(agent.__getitem__, ids), np.int64, len(ids))
-    plain = all(name == str(k) for name, k in agent.items())
-    return agents, None if plain else tuple(names)
+    return np.fromiter(map(agent.__getitem__, ids), np.int64, len(ids)), tuple(names)
 
 
 def from_links(

@@ -15,11 +15,11 @@ import numpy as np
 
 from dtsa_mpi.arrays import Floats
 from dtsa_mpi.errors import InputError
-from dtsa_mpi.graphs.edge_lists import LINK_EFFECTS, attribute_name
+from dtsa_mpi.graphs.attributes import numeric_attributes
 from dtsa_mpi.graphs.links import from_links, number_nodes
 from dtsa_mpi.graphs.network import Network
-from dtsa_mpi.inputs.cells import INTEGER, is_number, to_float
-from dtsa_mpi.inputs.text import quoted, read_text, refusing, require_file, suggestion
+from dtsa_mpi.inputs.cells import INTEGER
+from dtsa_mpi.inputs.text import listed, quoted, read_text, refusing, require_file, suggestion
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -118,7 +118,10 @@ def from_networkx(graph: nx.Graph[Any], source: object) -> Network:
     agent = dict(zip(graph, agents.tolist(), strict=True))
     edges = list(graph.edges(data=True))
     ends = np.array([(agent[u], agent[v]) for u, v, _ in edges], dtype=np.int64).reshape(-1, 2)
-    attributes = _attributes(edges, source)
+    attributes = numeric_attributes(
+        [data for *_, data in edges],
+        lambda k, cause: InputError(f"{source}, link {listed(edges[k][:2])}: {cause}"),
+    )
     network = from_links(len(ids), *ends.T, directed=graph.is_directed(), attributes=attributes)
     return replace(network, names=names, positions=_positions([details[k] for k in order]))
 
@@ -132,23 +135,6 @@ def _labels(ids: list[str], details: list[dict[str, Any]]) -> list[str] | None:
     uses = Counter(labels)
     labels = [f"{x} ({node})" if uses[x] > 1 else x for x, node in zip(labels, ids, strict=True)]
     return labels if any(given) and len(set(labels)) == len(labels) else None
-
-
-def _attributes(edges: list[tuple[Any, Any, dict[str, Any]]], source: object) -> dict[str, Floats]:
-    attributes: dict[str, Floats] = {}
-    for k, (u, v, data) in enumerate(edges):
-        for key, value in data.items():
-            name, word = attribute_name(str(key)), str(value)
-            if is_number(word) and "," not in word and name not in ("id", "key", "label"):
-                if name not in attributes:
-                    attributes[name] = np.full(len(edges), np.nan)
-                attributes[name][k] = to_float(word)
-            elif name in LINK_EFFECTS and value is not None:
-                raise InputError(
-                    f"{source}: the link from {quoted(u)} to {quoted(v)} has {name} "
-                    f"{quoted(value)}; give a plain finite number"
-                )
-    return attributes
 
 
 def _positions(details: list[dict[str, Any]]) -> Floats | None:

@@ -111,17 +111,21 @@ def _is_matrix(sheet: Sheet) -> bool:
     suffix = sheet.path.suffix.lower()
     if suffix in EDGE_SUFFIXES + MATRIX_SUFFIXES:
         return suffix in MATRIX_SUFFIXES
+    if suffix == ".adjlist":
+        raise sheet.refusal(0, "adjacency lists are not read; write one link a line instead")
     top = sheet.cells[0]
     if endpoint_columns(top) or endpoint_columns(sheet.commented_header() or ()):
         return False
     if abs(len(sheet) - sheet.width) > 1 or sheet.width == 2 != len(sheet):
         return False
     if sorted(top[1:]) == sorted(sheet.cells[1:, 0]) and not is_number(top[0]):
-        return not any(map(is_text, sheet.cells[1:, 1:].flat))
+        return any(map(is_number, sheet.cells[1:, 1:2].flat))
     try:
         values = labelled_matrix(sheet, square=True).values
     except InputError:
-        return False
+        # A matrix with a bad cell must be refused as one, not read as a list.
+        numeric = all(any(map(is_number, column)) for column in sheet.cells.T[1:])
+        return numeric and len(sheet) >= sheet.width > 2
     if values.shape[0] != values.shape[1]:
         return False
     ends = np.vectorize(to_float)(sheet.cells[-len(values) :, :2])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtsa_mpi.arrays import Floats
-from dtsa_mpi.inputs.cells import INTEGER, counts, is_number, is_text, is_unnamed
+from dtsa_mpi.inputs.cells import COMMA_DECIMAL, INTEGER, counts, is_number, is_text, is_unnamed
 from dtsa_mpi.inputs.sheets import Sheet
 from dtsa_mpi.inputs.text import notice
 
@@ -87,8 +87,11 @@ def _has_index(body: Sheet, header: list[str] | None, square: bool) -> bool:
 
 
 def _refuse_split_decimals(sheet: Sheet) -> None:
-    """One column of decimal commas looks like two of integers; a leading zero gives it away."""
+    """One column of decimal commas looks like two of integers, but for a heading or a zero."""
+    if not all(COMMA_DECIMAL.fullmatch(",".join(row)) for row in sheet.cells):
+        return
+    headed = sheet.lines[0] > 1 and not sheet.comments
     for row, (whole, part) in enumerate(sheet.cells):
-        if part.isdigit() and part.startswith("0") and len(part) > 1:
+        if headed or whole == "-0" or (part.startswith("0") and len(part) > 1):
             cause = f"'{whole},{part}' may be one number or two; write decimals with a point"
             raise sheet.refusal(row, cause)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import re
 import zipfile
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,19 +15,19 @@ from dtsa_mpi.arrays import Floats
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.inputs.labelled import labelled_matrix
 from dtsa_mpi.inputs.sheets import read_sheet
-from dtsa_mpi.inputs.text import listed, quoted, refusing, require_file
+from dtsa_mpi.inputs.text import listed, quoted, read_text, refusing, require_file
 from dtsa_mpi.limits import require_memory
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _ARCHIVES = (".npz", ".mat")
-_MARKET = (".mtx", ".mm", ".mtx.gz")
+_MARKET = (".mtx", ".mm")
 
 
 def has_own_format(path: Path) -> bool:
     """Whether the file's name promises an array in a format other than delimited text."""
-    return path.name.lower().endswith((".npy", *_ARCHIVES, *_MARKET))
+    return path.suffix.lower() in (".npy", *_ARCHIVES, *_MARKET)
 
 
 def read_array(path: Path) -> Floats:
@@ -111,9 +113,19 @@ def _read_one(path: Path) -> Any:
 def _read_market(path: Path) -> Any:
     from scipy.io import mminfo, mmread
 
+    text = read_text(path)
+    # SciPy stops at a character that it does not know, and would read 1,5 and 1D+02 as 1.
+    if stray := re.search(r"^(?!%)[-+.eE0-9 \t]*+.", text, re.MULTILINE):
+        line = text.count("\n", 0, stray.start()) + 1
+        raise InputError(
+            f"{path}, line {line}: {quoted(stray[0][-1])} is not part of a plain finite number; "
+            "write numbers as 1234.5, after a first line %%MatrixMarket"
+        )
+    content = text.encode() + b"\n"
     with refusing(path, "Matrix Market"):
-        require_memory(40 * mminfo(path)[2], f"reading {path}", "check its line of sizes")
-        return mmread(path, spmatrix=False)
+        entries = mminfo(BytesIO(content))[2]
+        require_memory(40 * entries, f"reading {path}", "check its line of sizes")
+        return mmread(BytesIO(content), spmatrix=False)
 
 
 def _read_archive(path: Path) -> dict[str, Any]:

@@ -26,6 +26,7 @@ from dtsa_mpi.inputs.rows import Row, is_comment, split_rows, split_spaced
 from dtsa_mpi.inputs.text import notice, quoted, read_text
 
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 _MOST_TITLES = 20
 
 
@@ -107,6 +108,8 @@ class Sheet:
 def read_sheet(path: Path) -> Sheet:
     """The file's rows, without comments, empty rows, empty margins and titles."""
     text = read_text(path).split("\n")
+    if text[0].lower().startswith("%%matrixmarket"):
+        raise InputError(f"{path} is a Matrix Market file; end its name in .mtx")
     separator, lines, rows = split_rows(path, text)
     if not rows:
         raise InputError(f"{path} holds no data: it is empty or has only comments")
@@ -123,7 +126,11 @@ def read_sheet(path: Path) -> Sheet:
     above = [line.strip() for line in text[: lines[first] - 1] if is_comment(line)]
     comments = tuple(line.lstrip("#%").strip() for line in above)
     cells = _rectangle(path, rows[first:], lines[first:], width)
-    return Sheet(path, cells, np.array(lines[first:]), separator, comments)
+    sheet = Sheet(path, cells, np.array(lines[first:]), separator, comments)
+    last = cells[-1, 0]
+    if last.lower().rstrip(":") in _SUMMARIES and last not in cells[:-1]:
+        raise sheet.refusal(-1, f"the row {quoted(last)} looks like a summary, not data; remove it")
+    return sheet
 
 
 def _mention_commented_rows(

@@ -8,11 +8,10 @@ import numpy as np
 from dtsa_mpi.arrays import Array, Floats
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.inputs.cells import counts, is_number, is_text, is_unnamed
+from dtsa_mpi.inputs.rows import Row
 from dtsa_mpi.inputs.sheets import Sheet, read_sheet
 from dtsa_mpi.inputs.text import listed, quoted, suggestion
 from dtsa_mpi.limits import require_memory
-
-_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
 @dataclass(frozen=True)
@@ -54,9 +53,9 @@ def read_table(path: Path) -> Table:
     sheet = read_sheet(path)
     first = tuple(sheet.cells[0])
     commented = sheet.commented_header()
-    if commented and any(map(is_number, first)) and all(map(is_text, commented)):
+    if commented and not all(is_text(cell) for cell in first if cell) and _are_names(commented):
         header, body = commented, sheet
-    elif any(map(is_text, first)) or counts([cell for cell in first if cell], [0]):
+    elif _are_names(first) or counts([cell for cell in first if cell], [0]):
         header, body = first, sheet.below(1)
     else:
         raise sheet.refusal(0, "this row names no columns; add a first row of names")
@@ -68,7 +67,9 @@ def read_table(path: Path) -> Table:
             columns[name] = column
         elif columns and any(body.cells[:, column]):
             raise sheet.refusal(0, "this column has no name; name it or remove it", column + 1)
-    last = body.cells[-1, 0]
-    if last.lower().rstrip(":") in _SUMMARIES and last not in body.cells[:-1, 0]:
-        raise body.refusal(-1, f"the row {quoted(last)} looks like a summary, not data; remove it")
     return Table(body, columns)
+
+
+def _are_names(cells: Row) -> bool:
+    """A year may name a column, but a fraction is data."""
+    return any(map(is_text, cells)) and all(cell.isdigit() for cell in cells if is_number(cell))

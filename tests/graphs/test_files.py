@@ -59,6 +59,8 @@ def test_spellings_of_one_graph(write, text):
         ("0 2.5 0\n2.5 0 7\n0 7 0\n", 3, 2),
         ("a b\nc d\nd e\n", 5, 3),
         ("u v\nv w\n", 3, 2),
+        ("start end\nend mid\nmid start\n", 3, 3),
+        ("10.0.0.1 10.0.0.2\n10.0.0.2 10.0.0.3\n", 3, 2),
         ("node1,node2\nv,w\n", 2, 1),
     ],
 )
@@ -77,6 +79,9 @@ def test_small_lists_and_matrices_are_told_apart(write, text, agents, edges):
         ("a b\nb c 0.5\nc a 0.5\n", "line 1: this row has 2 cells"),
         ("Oslo Bergen\nNew York Oslo\nBergen Rome\n", "line 2: .*quote a name"),
         ("a -> b\nb -> c\n", "'->' is not a node"),
+        ("0 5 0 2\n5 0 x 0\n0 1 0 3\n2 0 3 0\n", "line 2, column 3: 'x'"),
+        ("0: 1 2\n1: 0 2\n2: 0 1\n", "line 1, column 1: '0:'"),
+        ("a b {'loss': 'high'}\n", "line 1: loss is"),
         ("Oslo,Rome\nRome,Bern\nBern,OSLO\n", "line 3: 'OSLO' may be a misspelling of 'Oslo'"),
         ("1 2\n2 3\n3 4\n4 l\n", "line 4, column 2: 'l' is a lone word"),
         ("4 3\n0 1\n1 2\n2 3\n", "counts of nodes and links"),

@@ -45,6 +45,7 @@ POSE_GRAPHS = [
     f"EDGE_SE3:QUAT {97 << 56} {98 << 56} {SE3}\n",
 ]
 DOCUMENTS = {
+    ".mtx": "%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n2 1 1.5\n3 2 1\n",
     ".gml": 'graph [ node [ id 0 label "a" x 1 y 2 ] node [ id 1 label "a" x 0 y 0 ]\n'
     "edge [ source 0 target 1 loss 0.5 ] edge [ source 1 target 0 ] ]",
     ".json": '{"directed": false, "nodes": [{"id": 0, "name": "a", "pos": [0, 1]}, '
@@ -56,7 +57,8 @@ DOCUMENTS = {
 OPTIONS = ["degree=3", "seed=1", "p=0.5", "radius=0.4", "bridge=2", "directed=true"]
 TOKENS = [
     *" \t\n\r,;|:=\"'#%{}[]-+.ex0123\0\ufeff\u00a0−²٣é",
-    *"nan inf -1 0 1 2 1e308 -1e308 1e-320 1e999 0,5 1,000 #N/A source target null true".split(),
+    *("nan", "inf", "-1", "0", "1", "2", "1e308", "-1e308", "1e-320", "1e999", "0,5", "1,000"),
+    *("#N/A", "source", "target", "null", "true"),
     *("", "\n\n", "9" * 20, "9" * 5000, "Unnamed: 0", "Total", " # "),
 ]
 

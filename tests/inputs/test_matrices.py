@@ -73,6 +73,8 @@ def test_small_shapes(write, text, expected):
         ('1,2\n"3,4\n5,6\n', "line 2: .*quotes"),
         ("# nothing\n", "holds no data"),
         ("a,b\n", "no rows of data"),
+        ("b\n1,5\n2,5\n", "line 2: '1,5' may be one number or two"),
+        ("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 1\n", "end its name in .mtx"),
         ("1,2\né,4\n".encode("latin-1"), "line 2: the encoding is not UTF-8"),
         ("1,2\n".encode("utf-16-le"), "UTF-16"),
     ],
@@ -169,3 +171,10 @@ def test_declared_sizes_are_checked_before_allocating(write):
 def test_missing_file_gets_its_neighbour(write):
     with pytest.raises(InputError, match=r"did you mean 'matrix\.csv'"):
         read_array(write("1", "matrix.csv").with_name("matrx.csv"))
+
+
+@pytest.mark.parametrize("value", ["1,5", "1.5D+02", "nan"])
+def test_matrix_market_values_are_never_cut_short(write, value):
+    text = f"%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 {value}\n"
+    with pytest.raises(InputError, match="line 3"):
+        read_array(write(text, "a.mtx"))

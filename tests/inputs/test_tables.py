@@ -33,6 +33,7 @@ def test_spellings_of_one_table(write, text):
         ("site,PH\na,1\n", "no column 'pH'; did you mean 'PH'"),
         ("pH,pH\n1,2\n", "two columns are named 'pH'"),
         ("1.5,2\n3,4\n", "names no columns"),
+        ("5.1,setosa\n4.9,setosa\n", "names no columns"),
         ("site,pH\na,1\nb,2\nTotal,3\n", "line 4: the row 'Total'"),
         ("site,pH\nnorth,1\nNorth,2\n", "line 3: 'North' may be a misspelling of 'north'"),
     ],
