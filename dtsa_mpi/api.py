@@ -7,27 +7,27 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from dtsa_mpi import graphs
 from dtsa_mpi.engine.crew import Crew
 from dtsa_mpi.engine.runtime import usable_cores
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment import Experiment
+from dtsa_mpi.experiment.network import Graph
 from dtsa_mpi.monitor import expectation
 from dtsa_mpi.monitor.grid import rows_until
 from dtsa_mpi.planning.plan import make_plan
 from dtsa_mpi.planning.topology import build_networks
-from dtsa_mpi import graphs
 from dtsa_mpi.results import files
 from dtsa_mpi.results import sweep as sweeps
-from dtsa_mpi.results.sweep import Sweep
-from dtsa_mpi.running.sweep import sweep_job
-from dtsa_mpi.running.doctor import examine
-from dtsa_mpi.running.reporting import report_on
-from dtsa_mpi.experiment.network import Graph
 from dtsa_mpi.results.folder import holds_run
 from dtsa_mpi.results.result import History, Result, load_run
+from dtsa_mpi.results.sweep import Sweep
 from dtsa_mpi.running import launcher
+from dtsa_mpi.running.doctor import examine
 from dtsa_mpi.running.progress import held, shown
+from dtsa_mpi.running.reporting import report_on
 from dtsa_mpi.running.single import run_job
+from dtsa_mpi.running.sweep import sweep_job
 from dtsa_mpi.theory import prediction
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ def run(
     )
     count = _count(ranks, comm, lambda: _default_ranks(experiment, folder if resume else None))
     with shown(progress):
-        return launcher.perform(job, count, comm, getattr(experiment.problem, "drift", None))
+        return launcher.perform(job, count, comm, getattr(experiment.problem, "factory", None))
 
 
 def resume(

@@ -6,7 +6,7 @@ Rank 0 turns each into a `Part`, which is plain arrays and machine code. A rank 
 
 import ctypes
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -62,12 +62,6 @@ def _leaves(part: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield prefix + name, value
 
 
-def _machine_code(request: str) -> bytes:
-    from dtsa_mpi.engine.native.cache import machine_code  # Most ranks never need it.
-
-    return machine_code(request)
-
-
 @dataclass
 class Part:
     fields: dict[str, Any]  # by dotted name, in the order of the layout
@@ -84,20 +78,18 @@ class Part:
         hooks: Sequence[str] = (),
         saved: Mapping[str, Saved] | None = None,
     ) -> "Part":
-        fields = dict(_leaves(part))
-        if not hooks:
-            return cls(fields, saved or {})
-        request = json.dumps([layout_of(part), layout_of(agents), hooks])
-        return cls(fields, saved or {}, request, _machine_code(request), loader.processor())
+        request = json.dumps([layout_of(part), layout_of(agents), hooks]) if hooks else ""
+        return cls(dict(_leaves(part)), saved or {}, request)
 
-    @property
-    def nbytes(self) -> int:
-        return sum(
-            int(np.prod(v.shape)) * v.value.itemsize
-            if isinstance(v, Blank)
-            else np.asarray(v).nbytes
-            for v in self.fields.values()
-        )
+
+def attach_code(parts: Iterable[Part]) -> None:
+    """Give each part machine code for this processor, unless it came with that."""
+    if lacking := [p for p in parts if p.request and p.processor != loader.processor()]:
+        from dtsa_mpi.engine.native.cache import machine_code  # Most ranks never need it.
+
+        codes = machine_code(part.request for part in lacking)
+        for part in lacking:
+            part.code, part.processor = codes[part.request], loader.processor()
 
 
 def _allocate(source: Array | Blank) -> Array:
@@ -133,8 +125,7 @@ class Table:
             self.fields[name] = value
         self._words = np.array(words, np.int64)
         self.address = self._words.ctypes.data
-        foreign = part.code and part.processor != loader.processor()
-        self._code = _machine_code(part.request) if foreign else part.code
+        self._code = part.code
 
     def __getitem__(self, name: str) -> Any:
         return self.fields[name]

@@ -22,6 +22,11 @@ def usable_cores() -> set[int]:
     return set(range(os.cpu_count() or 1))
 
 
+def word(handle: int) -> int:
+    """An MPI handle as a register holds it: MPICH's are C ints, and Open MPI's are pointers."""
+    return ctypes.c_int64(handle).value
+
+
 def _address(library: ctypes.CDLL, name: str) -> int:
     return ctypes.cast(library[name], ctypes.c_void_p).value or 0
 
@@ -37,4 +42,4 @@ def fill(runtime: Array, comm: "MPI.Intracomm | None", crowded: bool) -> None:
         runtime[[ISEND, IRECV, TEST]] = [
             _address(mpi, "MPI_" + n) for n in ("Isend", "Irecv", "Test")
         ]
-        runtime[BYTE] = MPI.BYTE.handle
+        runtime[BYTE] = word(MPI.BYTE.handle)

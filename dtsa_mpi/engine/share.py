@@ -37,9 +37,9 @@ class Share:
     prepare: Callable[[Any], None] | None = None  # given the Worker, to add what only it has
 
     @property
-    def nbytes(self) -> int:
+    def parts(self) -> list[Part]:
         links = [link.part for side in self.links.values() for link in side]
-        return sum(part.nbytes for part in [self.agents, self.moments, self.problem, *links])
+        return [self.loop, self.moments, self.problem, *links]
 
 
 class Books(NamedTuple):

@@ -10,7 +10,7 @@ from dtsa_mpi.arrays import Array, Floats
 from dtsa_mpi.engine import runtime
 from dtsa_mpi.engine.links.post import RANK
 from dtsa_mpi.engine.loop import LINK_HOOKS, PROBLEM_HOOKS
-from dtsa_mpi.engine.parts import Saved, Table
+from dtsa_mpi.engine.parts import Saved, Table, attach_code
 from dtsa_mpi.engine.share import Books, LinkShare, Reading, Share
 
 if TYPE_CHECKING:
@@ -22,8 +22,8 @@ State = dict[str, tuple[Saved, Array]]
 class Guest(Protocol):
     """The user's code, as the rank that runs it sees it."""
 
-    failure: BaseException | None
-
+    @property
+    def failure(self) -> BaseException | None: ...
     def state(self) -> State: ...
     def restore(self, values: Array) -> None: ...
 
@@ -41,6 +41,7 @@ class Worker:
         return socket.gethostname(), runtime.usable_cores()
 
     def install(self, share: Share, crowded: bool = False) -> None:
+        attach_code(share.parts)
         self.rows = share.rows
         self.agents, self.loop = Table(share.agents), Table(share.loop)
         self.moments, self.problem = Table(share.moments), Table(share.problem)
@@ -79,8 +80,8 @@ class Worker:
             graph.Set_errhandler(MPI.ERRORS_ARE_FATAL)
             self.graphs[side] = graph
             for _, table in links:
-                table["post.comm"][:] = graph.handle
-                table["post.requests"][:] = MPI.REQUEST_NULL.handle
+                table["post.comm"][:] = runtime.word(graph.handle)
+                table["post.requests"][:] = runtime.word(MPI.REQUEST_NULL.handle)
         self.stall_seconds = stall_seconds
         self.agents["runtime"][runtime.STALL_SECONDS] = np.ceil(stall_seconds)
 

@@ -1,8 +1,8 @@
 """Writes an experiment into a folder, with a copy of everything that it reads."""
 
 import filecmp
-import json
 import hashlib
+import json
 import logging
 import os
 import shutil

@@ -7,6 +7,7 @@ import numpy as np
 
 from dtsa_mpi.monitor.observer import Row
 from dtsa_mpi.planning.plan import Plan
+from dtsa_mpi.problems.base import Sample
 
 ROUND_OFF = 1e-9
 SHRINKAGE = 1e-4  # of the starting error, when no tolerance is given
@@ -22,10 +23,12 @@ def tolerance_of(plan: Plan) -> float | None:
     return plan.experiment.tolerance or plan.problem.tolerance
 
 
-def within_tolerance(plan: Plan, row: Row) -> bool:
+def within_tolerance(plan: Plan, row: Row, sample: Sample) -> bool:
     tolerance = tolerance_of(plan)
     apart = row["consensus_x"] + row["consensus_y"]
-    return tolerance is not None and error_of(row) <= tolerance and apart <= tolerance
+    if tolerance is None or not (error_of(row) <= tolerance and apart <= tolerance):
+        return False
+    return plan.experiment.tolerance is not None or plan.problem.is_settled(sample)
 
 
 def _starting_error(history: list[Row]) -> float:

@@ -11,7 +11,6 @@ from dtsa_mpi.planning.plan import Plan
 from dtsa_mpi.theory import claims, prediction
 from dtsa_mpi.theory.system import blocks
 
-
 TOO_SLOW = "it would have taken too long; use `dtsa predict`"
 
 

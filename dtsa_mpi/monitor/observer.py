@@ -1,14 +1,15 @@
 """Runs the centralized recursion beside the agents, and measures both."""
 
+from functools import cache
+
 import numpy as np
 
 from dtsa_mpi.arrays import Array, Floats
 from dtsa_mpi.engine.crew import Crew
-from dtsa_mpi.engine.share import Reading
+from dtsa_mpi.engine.share import Reading, Share
 from dtsa_mpi.engine.worker import Worker
 from dtsa_mpi.monitor import audit
 from dtsa_mpi.planning.plan import Plan
-from dtsa_mpi.planning.shares import central_share
 from dtsa_mpi.planning.side import modelled_seconds
 from dtsa_mpi.problems.base import Sample
 
@@ -16,13 +17,13 @@ Row = dict[str, float]
 
 
 class Observer:
-    def __init__(self, plan: Plan, crew: Crew, rows: list[Array]) -> None:
+    def __init__(self, plan: Plan, crew: Crew, rows: list[Array], central: Share | None) -> None:
         self.plan, self.crew, self.rows = plan, crew, rows
         self.places = plan.problem.shape.places
         self.central: Worker | None = None
-        if share := central_share(plan):
+        if central:
             self.central = Worker()
-            self.central.install(share)
+            self.central.install(central)
         # What a checkpoint keeps of the observer.
         self.memory: dict[str, Array] = {
             "scale": np.zeros(()),  # the largest iterate so far, which sets the round-off
@@ -65,7 +66,7 @@ class Observer:
         share = counts / counts.sum()
         mean = (share * means).sum(0)
         spread = (scatter + counts * (means - mean) ** 2).sum(0) / counts.sum()
-        return (share * raw).sum(0), Sample(mean, spread, lambda: self.iterates(k))
+        return (share * raw).sum(0), Sample(mean, spread, cache(lambda: self.iterates(k)))
 
     @np.errstate(all="ignore")
     def measure(self, k: int, on_grid: bool) -> Row:
@@ -73,6 +74,7 @@ class Observer:
         plan, memory, trials = self.plan, self.memory, self.plan.experiment.trials
         readings = self.crew.ask(Worker.read, k)
         raw_mean, sample = self._combine(readings, k)
+        self.sample = sample
         mse, consensus = plan.problem.errors(sample)
         alpha, beta = plan.steps.at(k)
         central = plan.problem.distance(self.central_iterate(k)) if self.central else mse * np.nan
@@ -100,6 +102,7 @@ class Observer:
         for index, quantity in enumerate(("messages", "bytes")):
             row |= {f"{quantity}_W": traffic[0][index], f"{quantity}_V": traffic[1][index]}
         row["seconds"] = 0.0
+        row |= plan.problem.columns(sample)
         if self._timed:
             row["modelled_seconds"] = modelled_seconds(plan.W, plan.V, k)
         if plan.problem.solution is None:

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 
-
 from dtsa_mpi.arrays import Ints
 from dtsa_mpi.engine.crew import Crew
 from dtsa_mpi.errors import InputError
@@ -12,7 +11,7 @@ from dtsa_mpi.experiment.model import StepSettings
 from dtsa_mpi.planning.placement import place_agents
 from dtsa_mpi.planning.side import Side, require_outages_exist
 from dtsa_mpi.planning.topology import Topology, build_topologies, find_agent
-from dtsa_mpi.problems.base import Context, Draft, Problem
+from dtsa_mpi.problems.base import Context, Draft, Problem, Run
 from dtsa_mpi.theory.steps import Steps
 
 
@@ -31,6 +30,10 @@ class Plan:
     @property
     def sides(self) -> list[Side]:
         return [self.W, self.V]
+
+    @property
+    def run(self) -> Run:
+        return Run(self.experiment.trials, self.experiment.seed, self.steps)
 
     @property
     def topologies(self) -> dict[str, Topology]:
@@ -97,6 +100,8 @@ def make_plan(
     stragglers = [find_agent(name, _names(both), agents, "stragglers.agents") for name in slow]
     period = math.lcm(W.period, V.period)
     resolved = experiment.changed(agents=agents, sweep={})
+    if problem.iterations and "iterations" not in experiment.model_fields_set:
+        resolved = resolved.changed(iterations=problem.iterations)
     return Plan(
         resolved, problem, W, V, steps, rank_of_agent, stragglers, period, given.alpha0 is None
     ).with_steps(steps)

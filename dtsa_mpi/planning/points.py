@@ -12,12 +12,12 @@ from dtsa_mpi.engine.crew import Crew
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment import Experiment
 from dtsa_mpi.experiment.archive import Digests
-from dtsa_mpi.results.networks import Topology
 from dtsa_mpi.planning.plan import Plan, make_plan
 from dtsa_mpi.planning.shares import require_room
 from dtsa_mpi.planning.topology import build_topologies
 from dtsa_mpi.problems.base import Context, Draft, Problem
 from dtsa_mpi.problems.private import is_private
+from dtsa_mpi.results.networks import Topology
 from dtsa_mpi.theory.steps import most_cautious
 
 MAX_POINTS = 100_000

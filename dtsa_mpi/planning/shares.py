@@ -127,7 +127,7 @@ def cut(plan: Plan, ranks: int) -> list[Share]:
             plan,
             rows,
             problem.start[rows] if problem.start.ndim == 2 else problem.start,
-            problem.piece(rows, experiment.trials, experiment.seed),
+            problem.piece(rows, plan.run),
             {label: [next(wiring) for wiring in turns] for label, turns in wirings.items()},
             experiment.stragglers.seconds if experiment.stragglers and rank in slow_ranks else 0.0,
         )
@@ -136,7 +136,7 @@ def cut(plan: Plan, ranks: int) -> list[Share]:
 
 
 def central_share(plan: Plan) -> Share | None:
-    piece = plan.problem.central(plan.experiment.trials, plan.experiment.seed)
+    piece = plan.problem.central(plan.run)
     if piece is None:
         return None
     start = np.atleast_2d(plan.problem.start).mean(0)

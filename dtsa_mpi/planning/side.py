@@ -108,7 +108,11 @@ class Side:
 
     @property
     def mixing(self) -> Mixing:
-        return Mixing(self.topology.spectrum.extremes, self.period)
+        sigma, _, extremes = self.topology.spectrum
+        if len(self.turns) > 1:
+            # A member may be disconnected; the pace is that of the whole cycle.
+            extremes = np.append(extremes[abs(extremes - 1) > 1e-9], sigma ** len(self.turns))
+        return Mixing(extremes, self.period)
 
     @property
     def staleness(self) -> float:

@@ -9,8 +9,8 @@ from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment import Experiment
 from dtsa_mpi.experiment.network import AgentName, Graph
 from dtsa_mpi.graphs import Network
-from dtsa_mpi.results.networks import Topology
 from dtsa_mpi.problems.base import Draft
+from dtsa_mpi.results.networks import Topology
 
 DEFAULT_AGENTS = 8
 

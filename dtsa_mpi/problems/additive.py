@@ -13,7 +13,7 @@ from dtsa_mpi.engine.native.language import LANES, at, kernel, load, store
 from dtsa_mpi.engine.noise import TILE, Noise
 from dtsa_mpi.engine.product import add_product, to_panels
 from dtsa_mpi.engine.worker import Worker
-from dtsa_mpi.problems.base import Additive, Piece, Problem, ProblemSettings
+from dtsa_mpi.problems.base import Additive, Piece, Problem, ProblemSettings, Run
 from dtsa_mpi.section import Number
 from dtsa_mpi.theory.steps import Mixing, Steps, automatic_steps
 from dtsa_mpi.theory.system import System, analyse
@@ -88,17 +88,13 @@ class AdditiveProblem(Problem):
         bound = np.inf if gaussian and root.any() else float(np.sqrt(self.halves(reach**2).max()))
         self.additive = Additive(A, b, np.diag(root**2) if root.ndim == 1 else root @ root.T, bound)
 
-    def piece(self, rows: Ints, trials: int, seed: int) -> Piece:
+    def piece(self, rows: Ints, run: Run) -> Piece:
         panels = to_panels(self.A[None] if self.A.ndim == 2 else self.A[rows], self.shape)
         noise = Noise.of(self.gaussian, self.root, self.shape)
         return Piece(Observation(panels, self.shape.pad(self.b[rows]), noise), prepare=self.prepare)
 
-    def central(self, trials: int, seed: int) -> Piece | None:
-        return (
-            self._central(trials, self.mean_b)
-            if self.A.ndim == 2
-            else super().central(trials, seed)
-        )
+    def central(self, run: Run) -> Piece | None:
+        return self._central(run.trials, self.mean_b) if self.A.ndim == 2 else super().central(run)
 
     def automatic_steps(self, W: Mixing, V: Mixing, delay: float) -> Steps:
         own = self.A if self.A.ndim == 3 else None

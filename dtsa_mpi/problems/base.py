@@ -51,6 +51,12 @@ class ProblemSettings(Section):
     def load(self) -> Draft: ...
 
 
+class Run(NamedTuple):
+    trials: int
+    seed: int
+    steps: Steps
+
+
 class Piece(NamedTuple):
     """A problem's part for some rows: a NamedTuple with a `drift` kernel."""
 
@@ -93,6 +99,7 @@ class Problem(ABC):
     system: System | None = None
     additive: Additive | None = None
     tolerance: float | None = None  # at which to stop, if the user gives none
+    iterations: int | None = None  # likewise
     resumable = True
     # If rows are not agents: the agent that holds each, and the weights that move values along.
     agent_of_row: Ints | None = None
@@ -111,7 +118,7 @@ class Problem(ABC):
         return self.agents if self.agent_of_row is None else len(self.agent_of_row)
 
     @abstractmethod
-    def piece(self, rows: Ints, trials: int, seed: int) -> Piece: ...
+    def piece(self, rows: Ints, run: Run) -> Piece: ...
 
     @abstractmethod
     def automatic_steps(self, W: Mixing, V: Mixing, delay: float) -> Steps: ...
@@ -120,9 +127,9 @@ class Problem(ABC):
         """The problem as it must be solved on such links."""
         return self
 
-    def central(self, trials: int, seed: int) -> Piece | None:
+    def central(self, run: Run) -> Piece | None:
         """The one agent that rank 0 runs for comparison."""
-        return self._central(trials, np.zeros(self.fast + self.slow))
+        return self._central(run.trials, np.zeros(self.fast + self.slow))
 
     def _central(self, trials: int, b: Floats) -> Piece:
         A = self.mean_matrix
@@ -142,6 +149,14 @@ class Problem(ABC):
     def errors(self, sample: Sample) -> Errors:
         consensus = self.halves(sample.spread)
         return Errors(self.distance(sample.mean) + consensus, consensus)
+
+    def columns(self, sample: Sample) -> dict[str, float]:
+        """What this kind adds to the history."""
+        return {}
+
+    def is_settled(self, sample: Sample) -> bool:
+        """Whether the run may stop, once it is within this kind's own tolerance."""
+        return True
 
     def reported(self, z: Floats) -> Floats:
         """The rows of (trials, rows, n) that are the answer."""

@@ -92,6 +92,5 @@ class PrivateProblem(AdditiveProblem):
         if not self.stiffest:
             return super().automatic_steps(W, V, delay)
         # Not knowing the A^i, keep each agent's own pull well below that of its neighbours.
-        margins = [(1 - np.abs(m.extremes).max(initial=0)) / m.every for m in (W, V)]
-        largest = 0.5 * min(margins) / self.stiffest
+        largest = 0.5 * min(W.gap, V.gap) / self.stiffest
         return automatic_steps(self.system, W, V, delay=delay, largest=largest)

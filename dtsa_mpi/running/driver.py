@@ -9,6 +9,7 @@ from typing import Any
 
 from dtsa_mpi.engine import signals
 from dtsa_mpi.engine.crew import Alarms, Crew
+from dtsa_mpi.engine.parts import attach_code
 from dtsa_mpi.engine.worker import Worker
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.monitor import checks
@@ -27,9 +28,10 @@ BLOCK_SECONDS = 0.2
 class Driver:
     def __init__(self, plan: Plan, crew: Crew, crowded: bool = False) -> None:
         self.plan, self.crew = plan, crew
-        parts = shares.cut(plan, crew.size)
+        parts, central = shares.cut(plan, crew.size), shares.central_share(plan)
+        attach_code(part for share in [*parts, central] if share for part in share.parts)
         crew.ask_each(Worker.install, [(share, crowded) for share in parts])
-        self.observer = Observer(plan, crew, [share.rows for share in parts])
+        self.observer = Observer(plan, crew, [share.rows for share in parts], central)
         self.k, self.seconds = 0, 0.0
         self.history: list[Row] = []  # on the grid
         self.last: Row = {}
@@ -100,7 +102,9 @@ class Driver:
         """Judged on the newest row."""
         if checks.has_diverged(self.plan, self.rows, self.observer.size):
             return "diverged", checks.likely_cause(self.plan)
-        if self.last is self.history[-1] and checks.within_tolerance(self.plan, self.last):
+        if self.last is self.history[-1] and checks.within_tolerance(
+            self.plan, self.last, self.observer.sample
+        ):
             return "done", "the error is within the tolerance"
         return ("done", "") if self.k >= self.plan.experiment.iterations else None
 

@@ -77,7 +77,7 @@ def stored_experiment(
     archive.require_same(asked, stored, folder)
     # The user's own code is in no folder.
     code = {name: value for name, value in asked.problem if callable(value)}
-    adjusted = {name: getattr(asked, name) for name in archive.ADJUSTABLE}
+    adjusted = {name: getattr(asked, name) for name in archive.ADJUSTABLE & asked.model_fields_set}
     return stored.changed(problem=stored.problem.changed(**code), **adjusted)
 
 
@@ -167,7 +167,7 @@ def run_job(
         if out is not None:
             _open_folder(out, driver, continuing)
         left = (experiment.time_limit_seconds or math.inf) - (time.time() - began)
-        driver.run(time.monotonic() + left, out, _reporter(experiment.iterations, driver.k))
+        driver.run(time.monotonic() + left, out, _reporter(plan.experiment.iterations, driver.k))
         if out is not None and driver.status != "diverged":
             driver.save(out)
         result = conclude(driver, max(PREDICTION_SECONDS, driver.seconds / 10))

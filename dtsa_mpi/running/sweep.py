@@ -29,7 +29,7 @@ from dtsa_mpi.running.summary import conclude
 
 
 def _run_point(plan: Plan, seconds: float, watch: Callable[[Driver], None]) -> Result:
-    driver = Driver(plan, Crew(None, getattr(plan.experiment.problem, "drift", None)))
+    driver = Driver(plan, Crew(None, getattr(plan.experiment.problem, "factory", None)))
     driver.begin()
     driver.run(time.monotonic() + seconds, None, watch)
     return conclude(driver, prediction_seconds=driver.seconds / 10)

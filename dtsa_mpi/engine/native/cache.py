@@ -10,15 +10,19 @@ import re
 import subprocess
 import sys
 import uuid
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
 import platformdirs
 
 from dtsa_mpi.engine.native.loader import processor
+from dtsa_mpi.engine.runtime import usable_cores
 
 ENGINE = Path(__file__).parents[1]
 DIGEST_BYTES = hashlib.sha256().digest_size
+_known: dict[str, bytes] = {}
 
 
 def cache_folder() -> Path:
@@ -43,7 +47,6 @@ def _cache_file(request: str) -> Path:
 
 def _compile(request: str) -> bytes:
     name = json.loads(request)[0][0].split(":")[1]
-    logging.getLogger("dtsa_mpi").warning("Compiling the %s kernel (once an install)...", name)
     environment = {key: value for key, value in os.environ.items() if not key.startswith("NUMBA_")}
     # The compiler optimises once, at the end, so Numba need not do so for every function.
     environment |= {"NUMBA_OPT": "0", "PYTHONPATH": os.pathsep.join(sys.path)}
@@ -54,23 +57,44 @@ def _compile(request: str) -> bytes:
     return done.stdout
 
 
-@cache
-def machine_code(request: str) -> bytes:
-    path = _cache_file(request)
+def _stored(request: str) -> bytes | None:
     with contextlib.suppress(OSError):
-        stored = path.read_bytes()
+        stored = _cache_file(request).read_bytes()
         if hashlib.sha256(stored[DIGEST_BYTES:]).digest() == stored[:DIGEST_BYTES]:
             return stored[DIGEST_BYTES:]
-    code = _compile(request)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(f".{uuid.uuid4().hex}")
-        draft.write_bytes(hashlib.sha256(code).digest() + code)
-        draft.replace(path)
-    except OSError as error:
-        logging.getLogger("dtsa_mpi").warning(
-            "Cannot keep the kernel in %s (%s); set DTSA_CACHE_DIR to a writable folder.",
-            path.parent,
-            error.strerror,
-        )
-    return code
+    return None
+
+
+def _keep(request: str, code: bytes) -> None:
+    """Whole or not at all, since other processes may be reading or writing the same file."""
+    path = _cache_file(request)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{uuid.uuid4().hex}")
+    draft.write_bytes(hashlib.sha256(code).digest() + code)
+    draft.replace(path)
+
+
+def machine_code(requests: Iterable[str]) -> Mapping[str, bytes]:
+    """The code of at least these requests. Those that are new are compiled side by side."""
+    for request in requests:
+        if not _known.get(request):
+            _known[request] = _stored(request) or b""
+    if missing := sorted(
+        (request for request in _known if not _known[request]), key=len, reverse=True
+    ):
+        log = logging.getLogger("dtsa_mpi")
+        log.warning("Compiling kernels; this takes some seconds, once an install...")
+        for request in missing:
+            del _known[request]
+        with ThreadPoolExecutor(len(usable_cores())) as pool:
+            _known.update(zip(missing, pool.map(_compile, missing), strict=True))
+        try:
+            for request in missing:
+                _keep(request, _known[request])
+        except OSError as error:
+            log.warning(
+                "Cannot keep them in %s (%s); set DTSA_CACHE_DIR to a writable folder.",
+                cache_folder(),
+                error.strerror,
+            )
+    return _known

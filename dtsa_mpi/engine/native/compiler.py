@@ -20,7 +20,7 @@ from dtsa_mpi.engine.native import language
 from dtsa_mpi.engine.native.loader import target_machine
 from dtsa_mpi.engine.native.lowering import I64
 
-OPTIONS = {"forceinline": True, "_nrt": False, "error_model": "numpy"}
+OPTIONS = {"forceinline": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 TABLE = types.CPointer(types.int64)
 
 

@@ -1,0 +1,199 @@
+"""Distributed GTD2 and TDC (Sutton et al., 2009): y weighs the features, and x is auxiliary."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from dtsa_mpi.arrays import Floats, Ints
+from dtsa_mpi.engine.agents import Agents
+from dtsa_mpi.engine.central import tape_drift
+from dtsa_mpi.engine.native.language import (
+    LANES,
+    Pointer,
+    at,
+    dot,
+    fma,
+    kernel,
+    load,
+    padded,
+    store,
+)
+from dtsa_mpi.engine.parts import Saved, blank
+from dtsa_mpi.engine.philox import uniform_pair
+from dtsa_mpi.errors import InputError
+from dtsa_mpi.problems.base import Piece, Problem, Run, Sample, columns_of
+from dtsa_mpi.problems.gtd.chain import END, Chain
+from dtsa_mpi.theory.steps import Mixing, Steps, automatic_steps
+from dtsa_mpi.theory.system import analyse
+
+# Beyond this many features the centralized recursion would cost more than the O(d) agents.
+LARGEST_MEAN_MATRIX = 16
+STATE, THEN, FEATURES, NEXT_FEATURES = range(4)
+
+
+@kernel
+def _choose(cumulative: Pointer, first: int, last: int, u: float) -> int:
+    """The first of `first` to `last` whose cumulative chance exceeds u."""
+    while first < last:
+        middle = (first + last) >> 1
+        if cumulative[middle] > u:
+            last = middle
+        else:
+            first = middle + 1
+    return first
+
+
+class Transitions(NamedTuple):
+    first_outcome: Ints  # state s has the outcomes first_outcome[s] to first_outcome[s + 1]
+    cumulative: Floats
+    start: Floats  # cumulative too
+    indices: Ints  # (outcomes, 4)
+    ratio: Floats
+    reward: Floats
+    features: Floats  # padded; the last row is zero
+    own_reward: Floats  # (rows, states)
+    gamma: float
+    tdc: int
+    shared: int
+    state: Ints  # (columns,)
+
+    @kernel
+    def _sample(self, agents: Agents, k: int, column: int, trial: int) -> int:
+        # A shared trajectory is the stream of agent 0, which every rank can draw for itself.
+        u, v = uniform_pair(agents.key, trial if self.shared else agents.streams[column], k, 0)
+        state = self.state[column]
+        if state == END:
+            state = _choose(at(self.start), 0, len(self.start) - 1, u)
+        return _choose(
+            at(self.cumulative), self.first_outcome[state], self.first_outcome[state + 1] - 1, v
+        )
+
+    @kernel
+    def drift(self, agents: Agents, k: int) -> int:
+        d, slow = agents.shape.x.length, agents.shape.y.first
+        for trial in range(agents.trials):
+            outcome = 0
+            for row in range(agents.rows):
+                column = row * agents.trials + trial
+                if row == 0 or not self.shared:
+                    outcome = self._sample(agents, k, column, trial)
+                index, rho = at(self.indices, outcome), self.ratio[outcome]
+                self.state[column] = index[THEN]
+                phi, phi_next = (
+                    at(self.features, index[FEATURES]),
+                    at(self.features, index[NEXT_FEATURES]),
+                )
+                x, y = agents.current(k, column, 0), agents.current(k, column, slow)
+                reward = self.reward[outcome] + self.own_reward[row, index[STATE]]
+                delta = reward + self.gamma * dot(phi_next, y, d) - dot(phi, y, d)
+                estimate = dot(phi, x, d)
+                along, ahead = -rho * (delta if self.tdc else estimate), rho * self.gamma * estimate
+                g = agents.upcoming(k, column, 0)
+                for q in range(0, d, LANES):
+                    store(g, q, load(phi, q) * (estimate - rho * delta))
+                    store(g, slow + q, fma(ahead, load(phi_next, q), load(phi, q) * along))
+        if not self.shared:
+            tape_drift(agents, k)
+        return 0
+
+
+class PolicyEvaluation(Problem):
+    def __init__(
+        self, chain: Chain, rewards: Floats, tdc: bool, sampling: str, has_start: bool
+    ) -> None:
+        self.chain, self.rewards, self.tdc, self.sampling = chain, rewards, tdc, sampling
+        self.has_start, self.visits = has_start and not chain.independent_states, chain.visits()
+        o, d = chain.outcomes, chain.features.shape[1]
+        super().__init__(len(rewards), d, d, None)
+        self.table = np.vstack([chain.features, np.zeros(d)])
+        weight, rows = self.visits[o.state] * o.chance, len(self.table)
+
+        def expected(weights: Floats, second: Ints) -> Floats:
+            pairs = csr_array((weights, (o.features, second % rows)), shape=(rows, rows))
+            return np.asarray(self.table.T @ (pairs @ self.table))
+
+        self.C = C = expected(weight, o.features)
+        ahead = chain.gamma * expected(weight * o.ratio, o.next_features)
+        self.M = M = expected(weight * o.ratio, o.features) - ahead
+        mean_reward = o.reward + rewards.mean(0)[o.state]
+        self.c = self.table.T @ np.bincount(o.features, weight * o.ratio * mean_reward, rows)
+        if not M.any():
+            raise InputError(
+                "the features are zero, or never change, on the states that are visited"
+            )
+        A = np.block([[C, M], [ahead.T, M] if tdc else [-M.T, np.zeros((d, d))]])
+        self.system = analyse(A, d, allow_singular=True)
+        self.mean_matrix = A if d <= LARGEST_MEAN_MATRIX else None
+        self.tape_channels = 0 if sampling == "shared" else 2
+        theta0 = np.zeros(d) if chain.theta0 is None else chain.theta0
+        change, _, rank, _ = np.linalg.lstsq(M, self.c - M @ theta0, rcond=1e-11)
+        self.start, self.solution = (
+            np.append(np.zeros(d), theta0),
+            np.append(np.zeros(d), theta0 + change),
+        )
+        self.singular, self.projection = rank < d, np.linalg.pinv(C, 1e-11, hermitian=True)
+
+    def _piece(self, own_reward: Floats, trials: int, ids: Ints) -> Piece:
+        chain, o = self.chain, self.chain.outcomes
+        first = np.searchsorted(o.state, np.arange(len(chain.start) + 1))
+        running = np.append(0, np.cumsum(o.chance))
+        anew = self.sampling == "iid" or chain.independent_states
+        then = np.full_like(o.then, END) if anew else o.then
+        start = np.cumsum(self.visits if anew else chain.start)
+        part = Transitions(
+            first_outcome=first,
+            cumulative=running[1:] - running[first[o.state]],
+            start=start / start[-1],
+            indices=np.column_stack([o.state, then, o.features, o.next_features % len(self.table)]),
+            ratio=o.ratio,
+            reward=o.reward,
+            features=np.pad(self.table, ((0, 0), (0, padded(self.fast) - self.fast))),
+            own_reward=own_reward,
+            gamma=float(chain.gamma),
+            tdc=int(self.tdc),
+            shared=int(self.sampling == "shared"),
+            state=blank(len(own_reward) * trials, value=END, dtype=np.int64),
+        )
+        return Piece(part, {"state": Saved(columns_of(ids, trials))})
+
+    def piece(self, rows: Ints, run: Run) -> Piece:
+        return self._piece(self.rewards[rows], run.trials, rows)
+
+    def central(self, run: Run) -> Piece | None:
+        if self.sampling != "shared":
+            return super().central(run)
+        return self._piece(self.rewards.mean(0)[None], run.trials, np.zeros(1, np.int64))
+
+    def automatic_steps(self, W: Mixing, V: Mixing, delay: float) -> Steps:
+        assert self.system
+        o, norms = self.chain.outcomes, (self.table**2).sum(1)
+        reach = np.maximum(o.ratio, 1) * np.maximum(norms[o.features], norms[o.next_features])
+        return automatic_steps(self.system, W, V, delay=delay, largest=0.25 / reach.max())
+
+    def mspbe(self, y: Floats) -> Floats:
+        """The mean squared projected Bellman error of each (..., d)."""
+        residual = self.c - y @ self.M.T
+        return np.asarray(((residual @ self.projection) * residual).sum(-1).clip(0))
+
+    def distance(self, z: Floats) -> Floats:
+        if not self.singular:
+            return super().distance(z)
+        # Many weights give the same values, so judge the values.
+        x, y = np.split(z, 2, axis=-1)
+        return np.column_stack([((x @ self.C) * x).sum(-1), self.mspbe(y)])
+
+    def columns(self, sample: Sample) -> dict[str, float]:
+        return {"rmspbe": float(np.sqrt(self.mspbe(sample.mean[:, self.fast :]).mean()))}
+
+    def findings(self, x: Floats, y: Floats) -> dict[str, Any]:
+        assert self.solution is not None
+        if not self.has_start:
+            return {}
+        opening = self.chain.start @ self.chain.features
+        values = y.mean(1) @ opening
+        return {
+            "start_value": values.mean(),
+            "start_value_se": values.std(ddof=1) / np.sqrt(len(y)) if len(y) > 1 else None,
+            "start_value_at_fixed_point": opening @ self.solution[self.fast :],
+        }

@@ -1,0 +1,109 @@
+"""The user's own chains: an MDP's matrices, or a log of transitions."""
+
+from pathlib import Path
+
+import numpy as np
+
+from dtsa_mpi.arrays import Floats
+from dtsa_mpi.errors import InputError
+from dtsa_mpi.inputs.matrices import read_arrays
+from dtsa_mpi.inputs.tables import Table, read_table
+from dtsa_mpi.limits import MAX_DIMENSION
+from dtsa_mpi.problems.gtd.chain import (
+    END,
+    Chain,
+    Outcomes,
+    matrix_outcomes,
+    require_chances,
+    require_shape,
+)
+
+NEEDED, OPTIONAL = ("P", "rewards", "features", "gamma"), ("start", "behaviour", "theta0")
+
+
+def read_mdp(path: Path) -> Chain:
+    arrays = read_arrays(path)
+    if not set(NEEDED) <= set(arrays) <= {*NEEDED, *OPTIONAL}:
+        raise InputError(
+            f"{path} holds {', '.join(arrays)}; an MDP needs {', '.join(NEEDED)}, and may have "
+            f"{', '.join(OPTIONAL)}"
+        )
+
+    def take(name: str, *shape: int | None) -> Floats:
+        return require_shape(f"{name} in {path}", arrays[name], *shape)
+
+    def chances(name: str, *shape: int) -> Floats:
+        return require_chances(f"{name} in {path}", take(name, *shape), whole=len(shape) == 1)
+
+    states = len(take("P", None, None))
+    P, features = chances("P", states, states), take("features", states, None)
+    arrays["rewards"] = np.atleast_2d(arrays["rewards"])
+    start = chances("start", states) if "start" in arrays else np.full(states, 1 / states)
+    behaviour, by_state = P, "behaviour" in arrays and arrays["behaviour"].size == states > 1
+    if by_state:
+        start = chances("behaviour", states)
+    elif "behaviour" in arrays:
+        behaviour = chances("behaviour", states, states)
+    theta0 = take("theta0", features.shape[1]) if "theta0" in arrays else None
+    gamma = float(take("gamma", 1)[0])
+    if not 0 <= gamma <= 1:
+        raise InputError(f"gamma in {path} is {gamma:g} and must be from 0 to 1")
+    return Chain(
+        matrix_outcomes(P, behaviour),
+        features,
+        start,
+        gamma,
+        take("rewards", None, states),
+        theta0,
+        by_state,
+    )
+
+
+def _columns(table: Table, prefix: str) -> Floats:
+    return np.array([table.numbers(name) for name in table.names if name.startswith(prefix)])
+
+
+def read_log(path: Path, gamma: float, features: Floats | None) -> Chain:
+    """Each row is a state of a chain that goes round the log in order."""
+    table = read_table(path)
+    steps = np.arange(len(table))
+    rewards = _columns(table, "reward")
+    if not len(rewards):
+        raise InputError(
+            f"{path} needs a column reward, or one for each agent: reward_0, reward_1 and so on"
+        )
+    if "state" in table.names:
+        before, after = numbers = np.array([table.numbers("state"), table.numbers("next_state")])
+        most = MAX_DIMENSION if features is None else len(features)
+        if (wrong := (numbers != np.round(numbers)) | (numbers < 0) | (numbers >= most)).any():
+            raise InputError(
+                f"{path} has the state {numbers[wrong][0]:g}; states are whole numbers from 0 to {most - 1}"
+            )
+        features = np.eye(int(numbers.max()) + 1) if features is None else features
+    else:
+        now = _columns(table, "phi")
+        if not len(now):
+            raise InputError(
+                f"{path} needs columns state and next_state, or phi_0, next_phi_0 and so on"
+            )
+        then = [table.numbers("next_" + name) for name in table.names if name.startswith("phi")]
+        features, before, after = np.hstack([now, then]).T, steps, steps + len(steps)
+    if "done" in table.names:
+        flags = [str(label).lower() for label in table.labels("done")]
+        spelt = set(flags) <= {"true", "false"}
+        after = np.where(
+            np.equal(flags, "true") if spelt else table.numbers("done") != 0, END, after
+        )
+    ratio = table.numbers("rho") if "rho" in table.names else np.ones(len(steps))
+    if ratio.min() < 0:
+        raise InputError(f"{path} has a negative importance weight in its column rho")
+    outcomes = Outcomes(
+        steps,
+        np.ones(len(steps)),
+        ratio,
+        np.zeros(len(steps)),
+        np.roll(steps, -1),
+        before.astype(np.int64),
+        after.astype(np.int64),
+    )
+    return Chain(outcomes, features, np.full(len(steps), 1 / len(steps)), gamma, rewards)
