@@ -65,9 +65,9 @@ def run(
 ) -> Result:
     """Run an experiment, and write the folder `out` if one is given.
 
-    `ranks` starts that many processes; "auto" is the command's default. `comm` runs collectively on a communicator, and every rank
-    gets the result. With neither, the launcher's ranks are used, or else this process alone.
-    `resume` continues `out` if it holds a run.
+    `ranks` starts that many processes; "auto" is the command's default. `comm` runs
+    collectively on a communicator, and every rank gets the result. With neither, the launcher's
+    ranks are used, or else this process alone. `resume` continues `out` if it holds a run.
     """
     experiment = Experiment() if experiment is None else experiment
     if resume and out is None:

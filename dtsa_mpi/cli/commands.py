@@ -40,7 +40,7 @@ def _conclude(result: Result, arguments: Namespace) -> int:
 
 def run(arguments: Namespace) -> int:
     out = arguments.out or (None if arguments.resume else _new_folder(arguments))
-    ranks = arguments.ranks or "auto"
+    ranks: api.Ranks = arguments.ranks or "auto"
     result = api.run(_experiment(arguments), ranks=ranks, out=out, resume=arguments.resume)
     return _conclude(result, arguments)
 

@@ -28,7 +28,7 @@ class Shape(NamedTuple):
 
     @property
     def places(self) -> Ints:
-        return np.r_[: self.x.length, self.y.first : self.y.first + self.y.length]
+        return np.concatenate([first + np.arange(length) for first, length in (self.x, self.y)])
 
     def pad(self, z: Floats) -> Floats:
         stored = np.zeros((*z.shape[:-1], self.width))

@@ -113,7 +113,7 @@ class Table:
     def __init__(self, part: Part) -> None:
         self.saved = part.saved
         self.fields: dict[str, Any] = {}
-        words: list[int] = []
+        words: list[Any] = []
         for name, value in part.fields.items():
             if isinstance(value, np.ndarray | Blank):
                 value = _allocate(value)

@@ -72,8 +72,8 @@ def _copy(value: Any, copy: Path) -> Path:
             shutil.copyfile(value, copy)
     elif isinstance(value, np.ndarray):
         np.save(copy := copy / "array.npy", value)
-    elif scipy.sparse.issparse(value):
-        scipy.sparse.save_npz(copy := copy / "matrix.npz", scipy.sparse.csr_array(value))
+    elif hasattr(value, "tocsr"):
+        scipy.sparse.save_npz(copy := copy / "matrix.npz", value.tocsr())
     else:
         (copy := copy / "graph.json").write_text(_node_link(value), encoding="utf-8")
     return copy
@@ -136,8 +136,8 @@ class Digests:
             return self._files[value]
         if isinstance(value, np.ndarray):
             return f"{value.shape}{_hash(value.tobytes())}"
-        if scipy.sparse.issparse(value):
-            matrix = scipy.sparse.csr_array(value)
+        if hasattr(value, "tocsr"):
+            matrix = value.tocsr()
             return self.of([matrix.data, matrix.indices, matrix.indptr])
         return _node_link(value) if hasattr(value, "adjacency") else repr(value)
 
@@ -164,7 +164,7 @@ def require_same(asked: Experiment, stored: Experiment, folder: Path) -> None:
             then = read(then)
         elif isinstance(then, Path) and not isinstance(now, str | float | Path | None):
             continue  # A graph object, which was stored as a file.
-        if not np.array_equal(now, then):
+        if not np.array_equal(np.asarray(now), np.asarray(then)):
             raise InputError(
                 f"{folder} was begun with another value of {key}; use `dtsa resume` to continue "
                 "it as it was, or another --out for the new settings"

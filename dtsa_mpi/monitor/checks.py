@@ -75,7 +75,10 @@ def _average(plan: Plan, history: list[Row], diverged: bool) -> Check:
             "not-applicable", math.nan, ROUND_OFF, note="no two agents hold the same unknowns"
         )
     if not all(side.exact for side in plan.sides):
-        note = "this protocol does not preserve the mean; the value is its drift from the centralized recursion"
+        note = (
+            "this protocol does not preserve the mean; the value is its drift from the "
+            "centralized recursion"
+        )
         return _check("not-applicable", values[-1], ROUND_OFF, note=note)
     worst = float(values[np.isfinite(values)].max() if diverged else values.max())
     state = "passed" if worst <= ROUND_OFF else "failed"

@@ -183,10 +183,10 @@ class Effects:
                 raise InputError(
                     f"{self._label} has gilbert_elliott and also loss or burst; give one"
                 )
-            enter, leave, when_good, when_bad = chain
-            bad = enter / (enter + leave) if enter else 0.0
+            p, r, when_good, when_bad = chain
+            bad = p / (p + r) if p else 0.0
             self.loss = np.broadcast_to(when_good + bad * (when_bad - when_good), len(self.edges))
-            return (enter, 1 - leave), (when_good, when_bad)
+            return (p, 1 - r), (when_good, when_bad)
         if self._settings.burst is None and "burst" not in self._network.attributes:
             return (self.loss, self.loss), (0.0, 1.0)
         burst = self._per_link("burst", 1.0, 1, np.inf)

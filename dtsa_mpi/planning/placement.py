@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from dtsa_mpi import graphs
 from dtsa_mpi.arrays import Ints
 from dtsa_mpi.errors import InputError
-from dtsa_mpi.planning.topology import Topology
+from dtsa_mpi.results.networks import Topology
 
 
 def place_agents(topologies: list[Topology], rates: list[int], ranks: int) -> Ints:
@@ -22,7 +22,7 @@ def place_agents(topologies: list[Topology], rates: list[int], ranks: int) -> In
     traffic = csr_array((agents, agents))
     for topology, every in zip(topologies, rates, strict=True):
         for network in topology.networks:
-            traffic = traffic + (network.weights != 0) / (every * len(topology.networks))
+            traffic = traffic + network.weights.sign() / (every * len(topology.networks))
     return graphs.partition(csr_array(traffic + traffic.T), ranks).astype(np.int64)
 
 

@@ -10,8 +10,9 @@ from dtsa_mpi.experiment import Experiment
 from dtsa_mpi.experiment.model import StepSettings
 from dtsa_mpi.planning.placement import place_agents
 from dtsa_mpi.planning.side import Side, require_outages_exist
-from dtsa_mpi.planning.topology import Topology, build_topologies, find_agent
+from dtsa_mpi.planning.topology import build_topologies, find_agent
 from dtsa_mpi.problems.base import Context, Draft, Problem, Run
+from dtsa_mpi.results.networks import Topology
 from dtsa_mpi.theory.steps import Steps
 
 

@@ -16,8 +16,8 @@ from dtsa_mpi.engine.native.language import padded
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment.network import Graph
 from dtsa_mpi.planning.effects import Edges, Effects
-from dtsa_mpi.planning.topology import Topology
 from dtsa_mpi.problems import Problem
+from dtsa_mpi.results.networks import Topology
 from dtsa_mpi.theory.steps import Mixing
 
 

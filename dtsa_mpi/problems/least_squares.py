@@ -163,7 +163,7 @@ class LeastSquaresSettings(ProblemSettings):
         names = others if self.columns is None else self.columns
         for name in {"intercept", self.target} & set(names):
             raise InputError(
-                f'"{name}" cannot be a column of the fit; rename it, or leave it out of problem.columns'
+                f'"{name}" cannot be fitted on; rename it, or leave it out of problem.columns'
             )
         values = np.column_stack([*map(table.numbers, names), target])
         labels = table.labels(self.split_by) if self.split_by else None
@@ -186,7 +186,7 @@ class LeastSquaresSettings(ProblemSettings):
 
 
 def _by_label(labels: Array, agents: tuple[str, ...] | None) -> list[Ints]:
-    """To the node of the same name if the graph has them all; else ordered as a graph's nodes are."""
+    """To the node of the same name if there is one; else ordered as a graph's nodes are."""
     groups: dict[str, list[int]] = {}
     for record, label in enumerate(labels.tolist()):
         groups.setdefault(label, []).append(record)
@@ -195,7 +195,8 @@ def _by_label(labels: Array, agents: tuple[str, ...] | None) -> list[Ints]:
         order = list(agents)
     elif agents and set(agents) & set(groups) and not all(map(str.isdecimal, agents)):
         raise InputError(
-            f"the table's labels {listed(set(groups) - set(agents))} are not nodes of the graph; spell them alike"
+            f"the table's labels {listed(set(groups) - set(agents))} are not nodes of the graph; "
+            "spell them alike"
         )
     elif all(label.removeprefix("-").isdecimal() for label in groups):
         order.sort(key=int)

@@ -37,7 +37,7 @@ def _root(covariance: Floats, n: int) -> Floats:
     if np.abs(covariance - covariance.T).max() > slack or values[0] < -slack:
         raise InputError("problem.covariance must be symmetric, with no negative eigenvalue")
     if np.count_nonzero(covariance) == np.count_nonzero(np.diag(covariance)):
-        return np.sqrt(np.diag(covariance).clip(0))
+        return np.asarray(np.sqrt(np.diag(covariance).clip(0)))
     return np.asarray(vectors * np.sqrt(values.clip(0)))
 
 

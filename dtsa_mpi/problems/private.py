@@ -52,7 +52,8 @@ def _read_own(worker: Worker, key: str, paths: list[Path]) -> tuple[Array, dict[
 
 
 def add_up(settings: dict[str, Any], context: Context) -> Sums:
-    means, fingerprints, stiffest = {}, {}, 0.0
+    fingerprints: dict[str, str] = {}
+    means, stiffest = {}, 0.0
     for key, pattern in settings.items():
         if not is_private(pattern):
             continue

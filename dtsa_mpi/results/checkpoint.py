@@ -38,7 +38,7 @@ class Checkpoint(NamedTuple):
         with files.reading(path):
             index = json.loads(arrays.pop("index").tobytes())
             files.require_format(path, index.pop("format"))
-            groups: dict[str, dict[str, Array]] = {group: {} for group in GROUPS}
+            groups: dict[str, Any] = {group: {} for group in GROUPS}
             for key, array in arrays.items():
                 group, _, name = key.partition("/")
                 groups[group][name] = array

@@ -42,7 +42,10 @@ def _advice(summary: dict[str, Any]) -> str:
     if check.get("central") is None or check["value"] is None:
         return advice
     network = check["value"] > 2 * check["central"]
-    return f"{advice} {'The network' if network else 'Noise or the start, not the network,'} holds it back."
+    return (
+        f"{advice} {'The network' if network else 'Noise or the start, not the network,'} holds "
+        "it back."
+    )
 
 
 def _slopes(theory: dict[str, Any]) -> str:

@@ -15,7 +15,7 @@ LAPS, SECONDS = 2000, 0.5
 
 
 def _ring(crew: Crew, laps: int) -> tuple[bool, float]:
-    """Each rank adds its number to a token. Returns whether it came home right, and a hop's time."""
+    """Each rank adds its number to a token. Gives whether it came home right, and a hop's time."""
     if crew.courier is None:
         return True, np.nan
     comm, token = crew.courier.comm, np.zeros(1, np.int64)

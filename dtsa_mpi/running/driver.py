@@ -1,4 +1,4 @@
-"""One run, from rank 0: blocks of steps, rows of the history, checkpoints and the decision to stop."""
+"""One run, from rank 0: blocks of steps, the history, checkpoints and the decision to stop."""
 
 import math
 import time
@@ -74,7 +74,8 @@ class Driver:
                 central.restore(self.k, checkpoint.central)
         except (KeyError, IndexError, ValueError):
             raise InputError(
-                "experiment.toml no longer fits checkpoint.npz in its links or problem; undo the edit"
+                "experiment.toml no longer fits checkpoint.npz in its links or problem; undo "
+                "the edit"
             ) from None
         self.observer.memory = checkpoint.observer
         self._record(on_grid=False)

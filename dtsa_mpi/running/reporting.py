@@ -38,7 +38,7 @@ def report_on(folders: list[Path], out: Path) -> Path:
     sweeps = [load_sweep(folder) for folder in folders if holds_sweep(folder)]
     results = [load_run(folder) for folder in folders if not holds_sweep(folder)]
     for sweep in sweeps:
-        for result in map(lambda point: point.load(), sweep.points):
+        for result in (point.load() for point in sweep.points):
             result.label = (
                 f"{sweep.folder.absolute().name}: {result.label}"
                 if len(folders) > 1

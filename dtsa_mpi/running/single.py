@@ -91,13 +91,15 @@ def _reopen(folder: Path, experiment: Experiment, crew: Crew) -> tuple[Plan, Che
     for name, digest in files.read_json(folder / "summary.json")["private_files"].items():
         if plan.problem.fingerprints.get(name) != digest:
             raise InputError(
-                f"{name} has changed since {folder} was begun, and it keeps no copy; restore the file"
+                f"{name} has changed since {folder} was begun, and it keeps no copy; restore the "
+                "file"
             )
     path = folder / "checkpoint.npz"
     checkpoint = Checkpoint.load(path) if path.exists() else None
     if checkpoint and checkpoint.k > experiment.iterations:
         raise InputError(
-            f"{folder} has already taken {checkpoint.k:,} steps; iterations is the total, so ask for at least that"
+            f"{folder} has already taken {checkpoint.k:,} steps; iterations is the total, so ask "
+            "for at least that"
         )
     return plan, checkpoint
 

@@ -160,13 +160,16 @@ def _be_a_rank(folder: Path) -> None:
         _hand_back(folder, Outcome(error=error))
         return
     crew, job, terminal = Crew(world), None, None
-    # In an allocation, ranks on other hosts may not see the folder; they need it only for a factory.
+    # In an allocation, other hosts may not see the folder; they need it only for a factory.
     if (folder / "job").exists():
         parcel = (folder / "job").open("rb")
         sys.path[:], factory, terminal, job = pickle.load(parcel)
-        end_with(
-            lambda: (fcntl.flock(parcel, fcntl.LOCK_SH), shutil.rmtree(folder, ignore_errors=True))
-        )
+
+        def parent_gone() -> None:
+            fcntl.flock(parcel, fcntl.LOCK_SH)
+            shutil.rmtree(folder, ignore_errors=True)
+
+        end_with(parent_gone)
         crew.worker.factory = Outcome.of(pickle.loads, factory).value
 
     def lead(crew: Crew) -> None:

@@ -28,7 +28,9 @@ from dtsa_mpi.running.single import save
 from dtsa_mpi.running.summary import conclude
 
 
-def _run_point(plan: Plan, seconds: float, watch: Callable[[Driver], None]) -> Result:
+def _run_point(
+    plan: Plan, seconds: float, watch: Callable[[Driver], None] = lambda _: None
+) -> Result:
     driver = Driver(plan, Crew(None, getattr(plan.experiment.problem, "factory", None)))
     driver.begin()
     driver.run(time.monotonic() + seconds, None, watch)
@@ -39,7 +41,7 @@ def _serve(crew: Crew) -> None:
     assert crew.courier
     with threadpool_limits(1):
         while task := crew.courier.receive(0):
-            outcome = Outcome.of(lambda: _run_point(*cloudpickle.loads(task), lambda _: None))
+            outcome = Outcome.of(lambda: _run_point(*cloudpickle.loads(task)))
             if outcome.value:
                 outcome.value.topologies = {}  # Rank 0 has them.
             crew.courier.send(outcome.portable(crew.rank), 0)

@@ -29,9 +29,7 @@ class CustomProblem(Problem):
         return Piece(part, prepare=partial(Drifts.attach, self.fast, run.seed))
 
     def automatic_steps(self, W: Mixing, V: Mixing, delay: float) -> Steps:
-        raise InputError(
-            'nothing is known of a custom drift, so give its steps: steps={"alpha0": ..., "beta0": ...}'
-        )
+        raise InputError('a custom drift needs your steps: steps={"alpha0": ..., "beta0": ...}')
 
 
 class CustomSettings(ProblemSettings):

@@ -77,7 +77,8 @@ def read_log(path: Path, gamma: float, features: Floats | None) -> Chain:
         most = MAX_DIMENSION if features is None else len(features)
         if (wrong := (numbers != np.round(numbers)) | (numbers < 0) | (numbers >= most)).any():
             raise InputError(
-                f"{path} has the state {numbers[wrong][0]:g}; states are whole numbers from 0 to {most - 1}"
+                f"{path} has the state {numbers[wrong][0]:g}; states are whole numbers from 0 to "
+                f"{most - 1}"
             )
         features = np.eye(int(numbers.max()) + 1) if features is None else features
     else:

@@ -70,10 +70,8 @@ def cost(graph: PoseGraph, rotations: Floats, translations: Floats) -> float:
 
 def slowest_mode(matrix: csr_array, robot: Array) -> float:
     """The smallest eigenvalue of the matrix, preconditioned by each robot's own block."""
-    entries = matrix.tocoo()
-    own = csr_array(
-        (entries.data * (robot[entries.row] == robot[entries.col]), entries.coords), matrix.shape
-    )
+    own = matrix.copy()
+    own.data *= np.repeat(robot, np.diff(own.indptr)) == robot[own.indices]
     if len(robot) < 20:
         return float(np.linalg.eigvals(np.linalg.solve(own.toarray(), matrix.toarray())).real.min())
     inverse = LinearOperator(matrix.shape, factorise(matrix).solve, dtype=np.float64)

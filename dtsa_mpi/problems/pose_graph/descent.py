@@ -124,7 +124,7 @@ def _project_space(m: Pointer, out: Pointer, b: Pointer) -> None:
         for q in range(0, 16, LANES):
             row = load(b, q) * scale
             store(b, q, fma(row[0], r0, r1 * row[1]) + fma(row[2], r2, r3 * row[3]))
-        # A matrix of trace 1 whose square has trace 1 is of rank one, once no eigenvalue is negative.
+        # Once no eigenvalue is negative, trace 1 before and after squaring means rank one.
         if squaring and b[0] + b[5] + b[10] + b[15] > 1 - 1e-8:
             break
     best = 0
