@@ -12,7 +12,6 @@ from dtsa_mpi.engine.parts import blank
 # Columns of `Post.peers`.
 RANK, OFFSET, BYTES, SLACK = range(4)
 STATUS_WORDS = 8  # room for any library's MPI_Status
-POLLS_BETWEEN_CLOCKS = 1024
 
 
 class Post(NamedTuple):
@@ -77,7 +76,6 @@ class Post(NamedTuple):
             polls += 1
             if polls > c[runtime.SPINS]:
                 call(c[runtime.YIELD])
-            if polls % POLLS_BETWEEN_CLOCKS == 0:
                 # Counting ticks, not their size, forgives a job that was suspended as a whole.
                 now = call(c[runtime.TIME], 0)
                 waited += before != 0 and now != before

@@ -7,18 +7,20 @@ import json
 import logging
 import os
 import re
+import signal
 import subprocess
 import sys
 import uuid
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import platformdirs
 
 from dtsa_mpi.engine.native.loader import processor
 from dtsa_mpi.engine.runtime import usable_cores
+from dtsa_mpi.engine.signals import STOPPING
 
 ENGINE = Path(__file__).parents[1]
 DIGEST_BYTES = hashlib.sha256().digest_size
@@ -86,7 +88,9 @@ def machine_code(requests: Iterable[str]) -> Mapping[str, bytes]:
         log.warning("Compiling kernels; this takes some seconds, once an install...")
         for request in missing:
             del _known[request]
-        with ThreadPoolExecutor(len(usable_cores())) as pool:
+        # Launchers and terminals signal a whole process group; the compilers inherit this mask.
+        deaf = partial(signal.pthread_sigmask, signal.SIG_BLOCK, STOPPING)
+        with ThreadPoolExecutor(len(usable_cores()), initializer=deaf) as pool:
             _known.update(zip(missing, pool.map(_compile, missing), strict=True))
         try:
             for request in missing:
