@@ -17,9 +17,8 @@ from dtsa_mpi.monitor import expectation
 from dtsa_mpi.monitor.grid import rows_until
 from dtsa_mpi.planning.plan import make_plan
 from dtsa_mpi.planning.topology import build_networks
-from dtsa_mpi.results import files
 from dtsa_mpi.results import sweep as sweeps
-from dtsa_mpi.results.folder import holds_run
+from dtsa_mpi.results.folder import holds_run, read_summary
 from dtsa_mpi.results.result import History, Result, load_run
 from dtsa_mpi.results.sweep import Sweep
 from dtsa_mpi.running import launcher
@@ -40,7 +39,7 @@ RANK_AN_AGENT_UP_TO = 16
 def _default_ranks(experiment: Experiment | None, folder: Path | None = None) -> int:
     """One an agent up to 16 agents, and beyond that one a core."""
     if folder and (experiment is None or holds_run(folder)):
-        agents = int(files.read_json(folder / "summary.json")["agents"])
+        agents = int(read_summary(folder)["agents"])
     else:
         assert experiment is not None
         with held():

@@ -113,4 +113,4 @@ def doctor(arguments: Namespace) -> int:
     facts = api.doctor(ranks=arguments.ranks)
     lines = "".join(f"{name.replace('_', ' '):<22}{value}\n" for name, value in facts.items())
     print(files.to_json(facts) if arguments.json else lines, end="")
-    return 0 if facts["ring"] == "passed" else CHECK_FAILED
+    return CHECK_FAILED if facts["ring"] == "failed" else 0

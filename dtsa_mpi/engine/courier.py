@@ -42,6 +42,8 @@ class Courier:
                 self.give_up(awaited)
             if waited < 2e-3:
                 os.sched_yield()
+            elif self.rank and self.comm.Iprobe(0, ROLL_CALL):
+                self.give_up(awaited)
             else:
                 time.sleep(min(waited / 20, 0.01))
         return answer
@@ -69,23 +71,22 @@ class Courier:
         return self.comm.Iprobe(rank, LETTER)
 
     def receive(self, rank: int) -> Any:
-        self.wait(lambda: self.has_letter(rank), rank)
-        return self._objects.recv(source=rank, tag=LETTER)
+        request = self.wait(lambda: self._objects.improbe(rank, LETTER), rank).irecv()
+        _, letter = self.wait(lambda: (tested := request.test())[0] and tested, rank)
+        return letter
 
     def give_up(self, awaited: int) -> NoReturn:
         """End the job. Every rank that still runs gets here, so rank 0 can tell who does not."""
-        waits = {self.rank: awaited}
-        if self.rank:
-            request = self.comm.isend(awaited, 0, ROLL_CALL)
+        waits, status = {self.rank: awaited}, MPI.Status()
+        others = [0] if self.rank else range(1, self.size)
+        calls = [self.comm.isend(awaited, rank, ROLL_CALL) for rank in others]
         deadline = time.monotonic() + ROLL_CALL_SECONDS * (3 if self.rank else 1)
-        status = MPI.Status()
         while time.monotonic() < deadline:
+            MPI.Request.Testall(calls)
             while self.comm.Iprobe(MPI.ANY_SOURCE, ROLL_CALL, status):
                 waits[status.source] = self.comm.recv(source=status.source, tag=ROLL_CALL)
             time.sleep(0.01)
-        silent = [0] if self.rank else sorted(set(range(self.size)) - set(waits))
-        if self.rank:
-            request.Test()
+        silent = [rank for rank in others if rank not in waits]
         chain = sorted(waits.items(), key=lambda wait: wait[1] not in silent)[:8]
         story = "; ".join(
             f"rank {rank} waited for {'the others' if other == ANYONE else f'rank {other}'}"

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.results import files
@@ -25,6 +26,15 @@ def holds_run(folder: Path) -> bool:
 
 def holds_sweep(folder: Path) -> bool:
     return (folder / "sweep.json").exists()
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    if (folder / LOCK).exists() and not (holds_run(folder) or holds_sweep(folder)):
+        raise InputError(
+            f"the run in {folder} has not taken its first step, so there is nothing to resume; "
+            "repeat the `dtsa run` command"
+        )
+    return files.read_json(folder / "summary.json")
 
 
 @contextmanager

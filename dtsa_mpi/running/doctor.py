@@ -2,7 +2,6 @@
 
 import platform
 import time
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,10 @@ import numpy as np
 from dtsa_mpi.engine.crew import Crew
 from dtsa_mpi.engine.native.cache import cache_folder
 from dtsa_mpi.running import environment
+from dtsa_mpi.running.spawn import locate_mpiexec
 
 LAPS, SECONDS = 2000, 0.5
+STALL_SECONDS = 60
 
 
 def _ring(crew: Crew, laps: int) -> tuple[bool, float]:
@@ -36,20 +37,21 @@ def _ring(crew: Crew, laps: int) -> tuple[bool, float]:
 
 
 def examine(crew: Crew) -> dict[str, Any]:
+    crew.worker.stall_seconds = STALL_SECONDS
     launch, hosts = environment.announced(), crew.hosts()
     _, hop = crew.each(_ring, [(3,)] * crew.size)[0]
     laps = int(np.clip(np.nan_to_num(SECONDS / (hop * crew.size)), 3, LAPS))
     right, hop = crew.each(_ring, [(laps,)] * crew.size)[0]
-    cores = Counter(count for count, _ in hosts.values())
     return {
         "python": platform.python_version(),
         "mpi_library": crew.library or "not loaded: one rank needs none",
         "launcher": launch.launcher if launch else "none",
+        "mpiexec": locate_mpiexec() or "not found",
         "ranks": crew.size,
         "hosts": sorted(hosts),
-        "cores": sum(count * times for count, times in cores.items()),
+        "cores": sum(count for count, _ in hosts.values()),
         "oversubscribed": any(ranks > count for count, ranks in hosts.values()),
-        "ring": "passed" if right else "failed",
-        "latency_microseconds": round(hop * 1e6, 2),
+        "ring": "not tried on one rank" if crew.size == 1 else "passed" if right else "failed",
+        "latency_microseconds": round(hop * 1e6, 2) if crew.size > 1 else None,
         "kernel_cache": str(cache_folder()),
     }

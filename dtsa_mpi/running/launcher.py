@@ -8,7 +8,7 @@ from dtsa_mpi.engine import signals
 from dtsa_mpi.engine.crew import Crew
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.running import environment
-from dtsa_mpi.running.spawn import end_with_launcher, spawn
+from dtsa_mpi.running.spawn import spawn
 
 if TYPE_CHECKING:
     from mpi4py import MPI
@@ -28,9 +28,7 @@ def on_rank_zero(command: Callable[[], T]) -> T:
         _leading.set(crew)
         return command()
 
-    end_with_launcher()
-    with signals.caught(for_good=True):
-        return Crew(world).perform(lead)
+    return Crew(world).perform(lead)
 
 
 def given_ranks(comm: "MPI.Intracomm | None" = None) -> int | None:

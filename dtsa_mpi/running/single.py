@@ -30,6 +30,8 @@ from dtsa_mpi.running.summary import conclude, opening_summary
 PREDICTION_SECONDS = 1.0
 # Multiply-adds a step below which a rank spends longer on messages than on arithmetic.
 WORK_PER_RANK = 10_000
+# The first blocks are short, and their rate would foretell a much longer run.
+SETTLING_SECONDS = 0.3
 
 
 def _headline(plan: Plan, ranks: int, cores: int, crowded: bool) -> str:
@@ -51,17 +53,15 @@ def _reporter(total: int, first: int) -> Callable[[Driver], None]:
     began = time.monotonic()
 
     def report(driver: Driver) -> None:
-        rate = (driver.k - first) / (time.monotonic() - began)
+        if (elapsed := time.monotonic() - began) < SETTLING_SECONDS:
+            return
+        rate = (driver.k - first) / elapsed
+        minutes, seconds = divmod(round((total - driver.k) / rate), 60)
         progress.passing(
-            "step %d of %d (%.0f %%), error %.3g, %.3g steps/s, %.0f s to go",
-            *(
-                driver.k,
-                total,
-                100 * driver.k / total,
-                error_of(driver.last),
-                rate,
-                (total - driver.k) / rate,
-            ),
+            "%s",
+            f"step {driver.k:,} of {total:,} ({100 * driver.k // total} %), "
+            f"error {error_of(driver.last):.3g}, {rate:.3g} steps/s, "
+            f"{minutes // 60}:{minutes % 60:02}:{seconds:02} to go",
         )
 
     return report
@@ -70,7 +70,7 @@ def _reporter(total: int, first: int) -> Callable[[Driver], None]:
 def stored_experiment(
     folder: Path, asked: Experiment | None, changes: dict[str, float]
 ) -> Experiment:
-    files.read_json(folder / "summary.json")  # A newer format is refused before anything is parsed.
+    run_folder.read_summary(folder)  # A newer format is refused before anything is parsed.
     stored = Experiment.from_file(folder / "experiment.toml", changes)
     if asked is None:
         return stored
@@ -166,10 +166,13 @@ def run_job(
 
         driver = Driver(plan, crew, crowded)
         driver.begin(checkpoint)
+        if checkpoint:
+            progress.log.info("Continuing from step %s.", f"{checkpoint.k:,}")
         if out is not None:
             _open_folder(out, driver, continuing)
         left = (experiment.time_limit_seconds or math.inf) - (time.time() - began)
         driver.run(time.monotonic() + left, out, _reporter(plan.experiment.iterations, driver.k))
+        crew.worker.stall_seconds = experiment.stall_seconds  # The last gathering may stall too.
         if out is not None and driver.status != "diverged":
             driver.save(out)
         result = conclude(driver, max(PREDICTION_SECONDS, driver.seconds / 10))

@@ -4,6 +4,7 @@ The two sides meet in a private folder: `job` goes in, `ready` says that the ran
 signal, `outcome` comes back, and the lock on `job` tells the ranks that their parent lives.
 """
 
+import contextlib
 import fcntl
 import os
 import pickle
@@ -13,7 +14,6 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -23,6 +23,7 @@ from dtsa_mpi.engine import signals
 from dtsa_mpi.engine.crew import Crew, Outcome
 from dtsa_mpi.errors import InputError, RunError
 from dtsa_mpi.running import environment, progress
+from dtsa_mpi.running.lifeline import end_with, end_with_launcher
 
 T = TypeVar("T")
 # MPICH ignores these, and Open MPI 4 and 5 each ignore the other's.
@@ -47,11 +48,14 @@ OF_ANOTHER_JOB = (
 )
 
 
-def find_mpiexec() -> str:
+def locate_mpiexec() -> str | None:
     """The one installed beside this Python comes first, since mpi4py prefers its library too."""
     places = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
-    found = shutil.which(os.environ.get("DTSA_MPIEXEC", "mpiexec"), path=places)
-    if found is None:
+    return shutil.which(os.environ.get("DTSA_MPIEXEC", "mpiexec"), path=places)
+
+
+def find_mpiexec() -> str:
+    if (found := locate_mpiexec()) is None:
         raise InputError(
             "mpiexec was not found; `pip install mpich`, load your site's MPI module, or use -n 1"
         )
@@ -117,7 +121,12 @@ def spawn(job: Callable[[Crew], T], ranks: int, factory: Any) -> T:
                 "a run with a folder can be resumed from its last checkpoint"
             )
         with (folder / "outcome").open("rb") as outcome:
-            result: T = pickle.load(outcome).unwrap()
+            try:
+                result: T = pickle.load(outcome).unwrap()
+            except environment.Mismatch as error:
+                raise InputError(
+                    f"{error}. That was {command[0]}; DTSA_MPIEXEC names another"
+                ) from None
         return result
 
 
@@ -131,37 +140,11 @@ def _attend(launcher: subprocess.Popen[bytes], folder: Path) -> None:
         time.sleep(0.01)
 
 
-def end_with(wait: Callable[[], object]) -> None:
-    """End this process as soon as `wait` returns."""
-
-    def watch() -> None:
-        wait()
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def end_with_launcher() -> None:
-    """Some launchers leave their ranks running when they are killed."""
-    parent = os.getppid()
-
-    def orphaned() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-
-    end_with(orphaned)
-
-
 def _be_a_rank(folder: Path) -> None:
     end_with_launcher()
-    try:
-        world = environment.inherited()
-    except InputError as error:
-        _hand_back(folder, Outcome(error=error))
-        return
-    crew, job, terminal = Crew(world), None, None
-    # In an allocation, other hosts may not see the folder; they need it only for a factory.
-    if (folder / "job").exists():
+    factory, terminal, job = b"", None, b""
+    # Ranks on other hosts may not see the folder; they need it only for a factory.
+    with contextlib.suppress(FileNotFoundError):
         parcel = (folder / "job").open("rb")
         sys.path[:], factory, terminal, job = pickle.load(parcel)
 
@@ -170,12 +153,16 @@ def _be_a_rank(folder: Path) -> None:
             shutil.rmtree(folder, ignore_errors=True)
 
         end_with(parent_gone)
-        crew.worker.factory = Outcome.of(pickle.loads, factory).value
+    try:
+        crew = Crew(environment.inherited(), Outcome.of(pickle.loads, factory).value)
+    except InputError as error:
+        _hand_back(folder, Outcome(error=error))
+        return
 
     def lead(crew: Crew) -> None:
         (folder / "ready").touch()
         with progress.shown(terminal is not None, terminal):
-            _hand_back(folder, Outcome.of(lambda: pickle.loads(job or b"")(crew)))
+            _hand_back(folder, Outcome.of(lambda: pickle.loads(job)(crew)))
 
     crew.perform(lead)
 
