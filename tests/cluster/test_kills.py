@@ -1,0 +1,75 @@
+"""`kill -9` at seeded moments. DTSA_KILLS says how many."""
+
+import contextlib
+import os
+import random
+import time
+
+import psutil
+import pytest
+from cluster.jobs import assert_resumes, dtsa, is_stepping, saved_step, write_experiment
+
+pytestmark = pytest.mark.multirank
+RANKS = 3
+
+
+def while_starting(job, out, chance):
+    time.sleep(chance.uniform(0, 1))
+
+
+def while_making_the_folder(job, out, chance):
+    made = chance.choice([".dtsa-lock", "networks.npz", "experiment.toml", "history.csv"])
+    job.until((out / made).exists, pause=1e-4)
+
+
+def while_stepping(job, out, chance):
+    job.until((out / "checkpoint.npz").exists)
+    time.sleep(chance.uniform(0, 0.5))
+
+
+def while_saving(job, out, chance):
+    """Rank 0 is held with half a checkpoint written, until the blow falls."""
+    job.until(lambda: is_stepping(out) and saved_step(out))
+    writer, draft = job.rank(0), out / ".draft-checkpoint.npz"
+    while True:
+        job.until(draft.exists, pause=1e-4)
+        writer.suspend()
+        job.until(lambda: writer.status() == psutil.STATUS_STOPPED, pause=1e-3)
+        if draft.exists():
+            return writer.resume
+        writer.resume()
+
+
+MOMENTS = [while_saving, while_making_the_folder, while_stepping, while_starting]
+# Five against four moments, so that twenty kills try every pair.
+VICTIMS = {
+    "rank_0": lambda job: job.rank(0),
+    "dtsa": lambda job: job.process,
+    "mpiexec": lambda job: job.launcher(),
+    "rank_2": lambda job: job.rank(2),
+    "the_parent_of_rank_1": lambda job: job.rank(1) and job.rank(1).parent(),
+}
+KILLS = [
+    (seed, MOMENTS[seed % len(MOMENTS)], list(VICTIMS)[seed % len(VICTIMS)])
+    for seed in range(int(os.environ.get("DTSA_KILLS", 4)))
+]
+
+
+@pytest.mark.parametrize(("seed", "moment", "victim"), KILLS)
+def test_a_kill_leaves_no_process_and_a_folder_that_resumes(
+    start, tmp_path, out, seed, moment, victim
+):
+    chance = random.Random(seed)
+    starter = "dtsa" if victim == "dtsa" else chance.choice(["dtsa", "mpiexec"])
+    experiment = write_experiment(tmp_path, checkpoint_seconds=0.02)
+    job = start(dtsa(starter, RANKS, "run", experiment, "--out", out))
+    doomed = job.until(lambda: VICTIMS[victim](job))
+    release = moment(job, out, chance)
+    saved = saved_step(out)
+    doomed.kill()
+    if release:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            release()
+    assert job.finish() not in (0, 75)
+    assert saved_step(out) >= saved
+    assert_resumes(out)
