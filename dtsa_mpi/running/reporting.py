@@ -10,10 +10,11 @@ from dtsa_mpi.monitor import expectation
 from dtsa_mpi.planning.plan import make_plan
 from dtsa_mpi.results.folder import holds_sweep
 from dtsa_mpi.results.result import History, Result, load_run
-from dtsa_mpi.results.sweep import load_sweep
+from dtsa_mpi.results.sweep import Sweep, load_sweep
 from dtsa_mpi.running import progress
 
 PREDICTION_SECONDS = 20.0  # for all the runs of one report
+SWEEP_PREDICTION_SECONDS = 5.0  # Most points' curves are not drawn.
 
 
 def _add_prediction(result: Result, seconds: float) -> None:
@@ -21,6 +22,7 @@ def _add_prediction(result: Result, seconds: float) -> None:
     if (
         theory.get("no_prediction") != expectation.TOO_SLOW
         or result.summary["status"] == "diverged"
+        or seconds <= 0
     ):
         return
     assert result.folder
@@ -30,6 +32,13 @@ def _add_prediction(result: Result, seconds: float) -> None:
     predicted, reason = expectation.affordable_prediction(plan, result.history["k"], seconds)
     result.prediction = History(predicted) if predicted else None
     result.summary["theory"] = expectation.compare(plan, result.history, predicted, reason)
+
+
+def _drawn_first(sweep: Sweep) -> list[int]:
+    """The main figure has the points that differ from the first in one key."""
+    first = sweep.points[0].settings
+    changes = [sum(p.settings[key] != first[key] for key in first) for p in sweep.points]
+    return sorted(range(len(changes)), key=changes.__getitem__)
 
 
 def report_on(folders: list[Path], out: Path) -> Path:
@@ -47,7 +56,8 @@ def report_on(folders: list[Path], out: Path) -> Path:
             results.append(result)
     if not results:
         raise InputError(f"{folders[0]} has no finished points yet; run the sweep first")
-    deadline = time.monotonic() + PREDICTION_SECONDS
-    for result in results:
-        _add_prediction(result, deadline - time.monotonic())
-    return write_report(results, out, sweeps[0] if sweeps and len(folders) == 1 else None)
+    alone = sweeps[0] if sweeps and len(folders) == 1 else None
+    deadline = time.monotonic() + (SWEEP_PREDICTION_SECONDS if sweeps else PREDICTION_SECONDS)
+    for place in _drawn_first(alone) if alone else range(len(results)):
+        _add_prediction(results[place], deadline - time.monotonic())
+    return write_report(results, out, alone)

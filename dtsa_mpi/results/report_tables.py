@@ -1,0 +1,155 @@
+"""The tables of a report."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from dtsa_mpi.results.figures.quantities import CONSENSUS, STEP, error_of
+from dtsa_mpi.results.result import Result
+from dtsa_mpi.results.verdict import ANSWERS
+
+Row = dict[str, Any]  # by the heading of its column
+Labelled = Sequence[tuple[Row, Result]]  # each run with the cells that name it
+MOST_ROWS = 500
+CHECKS = {"consensus": "Agreed", "convergence": "Converged", "average": "Average kept"}
+FINDINGS = {
+    "rmspbe": "RMS projected Bellman error",
+    "start_value": "Start value",
+    "start_value_se": "Its standard error",
+    "start_value_at_fixed_point": "At the fixed point",
+    "fit_mse": "Fit's mean squared error",
+    "direct_fit_mse": "That of the direct solution",
+    "poses": "Poses",
+    "measurements": "Measurements",
+    "cost": "Cost",
+    "direct_cost": "Cost of the direct solution",
+}
+LINKS = {
+    "protocol": "Protocol",
+    "loss_rate": "Share lost",
+    "mean_burst": "Mean burst",
+    "mean_delay": "Mean delay",
+    "mean_staleness": "Mean staleness",
+    "max_staleness": "Worst staleness",
+}
+
+
+class Table(NamedTuple):
+    title: str
+    note: str
+    headings: list[str]
+    rows: list[list[str]]
+
+
+def cell(value: Any) -> str:
+    if value is None or value != value:
+        return "–"
+    if isinstance(value, float):
+        return f"{value:.3e}" if 0 < abs(value) < 1e-3 else f"{value:.4g}"
+    return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def _outcome(result: Result) -> Iterator[Row]:
+    summary, error = result.summary, error_of([result])
+    checks = summary.get("checks", {})
+    yield {
+        "Status": summary["status"],
+        "Steps": int(STEP.final(result)),
+        error.label: error.final(result),
+        CONSENSUS.label: CONSENSUS.final(result),
+        **{heading: ANSWERS[checks[name]["state"]] for name, heading in CHECKS.items() if checks},
+    }
+
+
+def _settings(result: Result) -> Iterator[Row]:
+    summary, steps = result.summary, result.summary["steps"]
+    yield {
+        **{key.capitalize(): summary[key] for key in ("problem", "method", "agents", "trials")},
+        **{f"σ of {side}": summary[f"sigma_{side}"] for side in "WV"},
+        **{f"{side} every": summary[f"every_{side}"] for side in "WV"},
+        "α0": steps["alpha0"],
+        "β0": steps["beta0"],
+        "Offset": steps["offset"],
+        "Decays": f"{steps['alpha_decay']:.3g}, {steps['beta_decay']:.3g}",
+    }
+
+
+def _findings(result: Result) -> Iterator[Row]:
+    if found := {text: result.summary[k] for k, text in FINDINGS.items() if k in result.summary}:
+        yield {k: f"{v:.6g}" if isinstance(v, float) else v for k, v in found.items()}
+
+
+def _coefficients(result: Result) -> Iterator[Row]:
+    for name, value in result.summary.get("coefficients", {}).items():
+        yield {"Column": name, "Coefficient": value}
+
+
+def _theory(result: Result) -> Row:
+    """Slopes through a blow-up would mean nothing."""
+    return {} if result.summary["status"] == "diverged" else result.summary.get("theory", {})
+
+
+def _slopes(result: Result) -> Iterator[Row]:
+    if not (theory := _theory(result)):
+        return
+    predicted = theory["predicted_slopes"] or {}
+    row = {"Window of k": "{:,} to {:,}".format(*theory["window"])}
+    for name in ("mse_x", "mse_y", "weighted_mse", "consensus_x", "consensus_y"):
+        if (slope := theory["slopes"].get(name)) is not None:
+            expected = "" if predicted.get(name) is None else f" ({predicted[name]:.2f})"
+            row[name] = f"{slope:.2f}{expected}".replace("-", "−")
+    yield row
+
+
+def _claims(result: Result) -> Iterator[Row]:
+    if theory := _theory(result):
+        bound = theory["lemma_bound"]
+        yield {
+            "β0 λ": theory["beta0_lambda"],
+            "log₁₀ of the bound": bound["log10"],
+            "log₁₀ measured": bound.get("measured_log10"),
+            "Why no bound": bound["reason"],
+            "Why no prediction": theory["no_prediction"],
+        }
+
+
+def _links(result: Result) -> Iterator[Row]:
+    for side, statistics in result.summary.get("links", {}).items():
+        yield {
+            "Graph": side,
+            **{heading: statistics[key] for key, heading in LINKS.items()},
+            "Final imbalance": result.summary.get(f"imbalance_{side}"),
+        }
+
+
+def _table(
+    title: str, note: str, rows_of: Callable[[Result], Iterator[Row]], runs: Labelled
+) -> Table:
+    rows = [label | row for label, result in runs for row in rows_of(result)]
+    headings = list(dict.fromkeys(k for row in rows for k, v in row.items() if v is not None))
+    if len(rows) > MOST_ROWS:
+        note += f" These are the first {MOST_ROWS} of {len(rows):,} rows."
+    cells = [[cell(row.get(heading)) for heading in headings] for row in rows[:MOST_ROWS]]
+    return Table(title, note, headings, cells)
+
+
+def tables(runs: Labelled) -> list[Table]:
+    """Those that have rows. The first is the outcome."""
+    slopes = (
+        "Of log error against log k, with the exact prediction's over the same window in "
+        "brackets. As k grows they tend to −2/3, −1, −1, −4/3 and −2, for the paper's method and "
+        "decays with additive noise and β0 λ > ½."
+    )
+    claims = (
+        "The paper's rate needs β0 λ ≥ 1/3. Lemma 4.1 bounds consensus_y + (β/α) consensus_x at "
+        "the last step."
+    )
+    contents = [
+        ("Outcome", "Errors are those of x plus those of y, at the last step.", _outcome),
+        ("Settings", "", _settings),
+        ("Findings", "", _findings),
+        ("Coefficients", "In the table's own units.", _coefficients),
+        ("Fitted slopes", slopes, _slopes),
+        ("The paper's conditions and bound", claims, _claims),
+        ("Links", "Bursts, delays and staleness are in the graph's own rounds.", _links),
+    ]
+    return [table for content in contents if (table := _table(*content, runs)).rows]
