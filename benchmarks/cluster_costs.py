@@ -18,10 +18,10 @@ from latency import MILLISECONDS, Hosts, history, launch, step_seconds
 import dtsa_mpi
 from dtsa_mpi.engine.crew import Crew
 from dtsa_mpi.planning.plan import make_plan
+from dtsa_mpi.planning.shares import LONGEST_BLOCK
 from dtsa_mpi.running.driver import BLOCK_SECONDS, Driver
 
 WIDTH = 8 * 8  # bytes of x and y, for one agent and trial of the default problem
-LONGEST_BLOCK = 4096
 
 
 class Link(NamedTuple):
@@ -96,9 +96,7 @@ def main(stack):
         for agents, trials in [(8, 1)] if name == "relay" else [(256, 1), (8192, 1), (8, 256)]:
             model = step(a, links[name], agents // 2, trials, messages=2, border=2)
             measured = step_seconds(ring(agents, trials), hosts=hosts)
-            print(
-                f"{name}, {agents}, {trials}, {model * 1e6:.1f}, {measured * 1e6:.1f}", flush=True
-            )
+            print(f"{name}, {agents}, {trials}, {model * 1e6:.1f}, {measured * 1e6:.1f}")
 
     print("model of a ring over TCP: ranks, agents a rank, step µs, rank 0's part, row s")
     for agents in (1, 10_000):
@@ -110,13 +108,12 @@ def main(stack):
                 f"{(shared + a) / (own + shared):.2%}, {ranks * letter:.2f}"
             )
 
+    print("checkpoints, and their share of the default interval")
     lossy = {"links.loss": 0.1, "links.delay": 3, "links.compress": "quantize:6"}
     interval = dtsa_mpi.Experiment().checkpoint_seconds
     for settings in (ring(16), ring(100_000), ring(100_000) | lossy):
         seconds, size = checkpoint_seconds(settings | {"iterations": 10**9})
-        print(
-            f"checkpoint of {settings}: {size / 1e6:.2f} MB, {seconds:.3f} s, {seconds / interval:.3%}"
-        )
+        print(f"{settings}: {size / 1e6:.2f} MB in {seconds:.3f} s, {seconds / interval:.3%}")
 
 
 if __name__ == "__main__":
