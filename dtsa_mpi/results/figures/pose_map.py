@@ -57,6 +57,7 @@ def pose_map(result: Result) -> Figure | None:
         extent = np.ptp(places, axis=0)
         box = np.maximum(extent, 0.4 * extent.max() or 1)
         space.set_box_aspect(box, zoom=0.8)
+        figure.set_layout_engine("constrained", rect=(0, 0, 0.95, 1))  # It overlooks z's label.
         space.locator_params(nbins=4)
         above.set_title("From above")
         space.set_title("In perspective" + (", not to scale" if (box > extent).any() else ""))

@@ -18,6 +18,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from dtsa_mpi.results import files
 
 WIDTH = 7.0  # inches: both columns of a journal's page
+DPI = 160
 # Okabe and Ito's palette, which colour-blind readers can tell apart, without its pale yellow.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
 MARKERS = "os^Dv<>"  # for print without colour
@@ -39,7 +40,7 @@ SETTINGS = {
     "ytick.labelsize": 7.5,
     "figure.constrained_layout.h_pad": 0.06,
     "figure.constrained_layout.w_pad": 0.07,
-    "savefig.dpi": 160,
+    "savefig.dpi": DPI,
     # TrueType: publishers refuse the default, Type 3.
     "pdf.fonttype": 42,
     "ps.fonttype": 42,
@@ -87,6 +88,7 @@ def panels(
 
 def save(figure: Figure, *paths: Path) -> None:
     with styled():
+        figure.set_dpi(DPI)  # Letters have other widths at another resolution.
         # Laying out takes longer than drawing, so it is done once for all formats.
         if engine := figure.get_layout_engine():
             engine.execute(figure)
