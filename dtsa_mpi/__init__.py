@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Any
 from dtsa_mpi.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from dtsa_mpi.api import load, load_sweep, predict, report, resume, run, sweep
+    from dtsa_mpi.api import (
+        describe_graph,
+        doctor,
+        load,
+        load_sweep,
+        predict,
+        report,
+        resume,
+        run,
+        sweep,
+    )
     from dtsa_mpi.experiment import Experiment
     from dtsa_mpi.results.result import Result
 
@@ -15,6 +25,8 @@ __all__ = [
     "InputError",
     "Result",
     "RunError",
+    "describe_graph",
+    "doctor",
     "load",
     "load_sweep",
     "predict",

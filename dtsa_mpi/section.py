@@ -1,5 +1,6 @@
 """The base of every table in an experiment file, and the kinds of value that they hold."""
 
+import os
 from collections.abc import Callable
 from contextvars import ContextVar
 from pathlib import Path
@@ -40,7 +41,7 @@ class Section(BaseModel):
 def to_path(value: Any) -> Path:
     if not isinstance(value, str | Path) or "\0" in str(value):
         raise ValueError("must be the name of a file")
-    return locate.get()(str(value)).expanduser().absolute()
+    return locate.get()(os.path.expanduser(value)).absolute()
 
 
 def to_data(value: Any) -> Path | Floats:

@@ -157,7 +157,7 @@ class Experiment(Section):
         typed = {str(value) for value in overrides.values() if isinstance(value, str | Path)}
 
         def find(name: str) -> Path:
-            beside = folder / Path(name).expanduser()
+            beside = folder / name
             # A name typed on the command line may be one that the shell completed.
             here = name in typed and not os.path.exists(beside) and os.path.exists(name)
             return Path(name) if here else beside

@@ -52,7 +52,7 @@ def _lemma(plan: Plan, history: Mapping[str, Array]) -> dict[str, Any]:
     if _objection(plan) or problem.additive is None:
         return {"log10": None, "reason": _objection(plan)}
     A, b, _, bound = problem.additive
-    if A.ndim == 3 or problem.start.any() or plan.period > 1 or plan.steps.offset:
+    if A.ndim == 3 or problem.start.any() or plan.W.period * plan.V.period > 1 or plan.steps.offset:
         reason = "the lemma needs one A, a start at zero, mixing at every step and offset 0"
         return {"log10": None, "reason": reason}
     alpha, beta = plan.steps.at(k)

@@ -56,7 +56,7 @@ class Observer:
     def central_iterate(self, k: int) -> Floats:
         if self.central is None:
             return np.full((self.plan.experiment.trials, len(self.places)), np.nan)
-        return self.central.iterates(k)[0].take(self.places, axis=1)
+        return self.central.iterates(k).take(self.places, axis=2).squeeze(0)
 
     def _combine(self, readings: list[Reading], k: int) -> tuple[Floats, Sample]:
         counts = np.array([reading.rows for reading in readings], float)[:, None, None]

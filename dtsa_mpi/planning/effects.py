@@ -15,7 +15,7 @@ from dtsa_mpi.engine.share import Outage
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment.network import ATTRIBUTE, Graph, split_compress
 from dtsa_mpi.graphs import Network
-from dtsa_mpi.inputs.matrices import read_sparse
+from dtsa_mpi.inputs.by_agent import read_pairs
 from dtsa_mpi.limits import MAX_DELAY
 from dtsa_mpi.planning.topology import find_agent
 
@@ -124,7 +124,7 @@ class Effects:
                 )
             values = self.edges.lookup(attributes[value.removeprefix(ATTRIBUTE)], default)
         elif isinstance(value, Path | np.ndarray):
-            matrix = read_sparse(value) if isinstance(value, Path) else value
+            matrix = read_pairs(value, self._network.names) if isinstance(value, Path) else value
             if matrix.shape != (self.edges.size,) * 2:
                 raise InputError(
                     f"{name} has shape {matrix.shape}; give one number, or a {self.edges.size} × "

@@ -22,7 +22,7 @@ def place_agents(topologies: list[Topology], rates: list[int], ranks: int) -> In
     traffic = csr_array((agents, agents))
     for topology, every in zip(topologies, rates, strict=True):
         for network in topology.networks:
-            traffic = traffic + network.weights.sign() / (every * len(topology.networks))
+            traffic = traffic + network.weights.sign() * (1 / (every * len(topology.networks)))
     return graphs.partition(csr_array(traffic + traffic.T), ranks).astype(np.int64)
 
 

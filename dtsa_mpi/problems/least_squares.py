@@ -16,6 +16,8 @@ from dtsa_mpi.engine.central import tape_drift
 from dtsa_mpi.engine.native.language import LANES, at, dot, fma, kernel, load, padded, store
 from dtsa_mpi.engine.philox import uniform_pair
 from dtsa_mpi.errors import InputError
+from dtsa_mpi.inputs.by_agent import agent_order
+from dtsa_mpi.inputs.cells import INTEGER
 from dtsa_mpi.inputs.tables import read_table
 from dtsa_mpi.inputs.text import listed
 from dtsa_mpi.limits import require_memory
@@ -191,13 +193,7 @@ def _by_label(labels: Array, agents: tuple[str, ...] | None) -> list[Ints]:
     for record, label in enumerate(labels.tolist()):
         groups.setdefault(label, []).append(record)
     order = list(groups)
-    if agents and set(agents) == set(groups):
-        order = list(agents)
-    elif agents and set(agents) & set(groups) and not all(map(str.isdecimal, agents)):
-        raise InputError(
-            f"the table's labels {listed(set(groups) - set(agents))} are not nodes of the graph; "
-            "spell them alike"
-        )
-    elif all(label.removeprefix("-").isdecimal() for label in groups):
+    if all(map(INTEGER.fullmatch, order)):
         order.sort(key=int)
+    order = np.array(order)[agent_order(order, agents, "problem.split_by")].tolist()
     return [np.array(groups[label]) for label in order]

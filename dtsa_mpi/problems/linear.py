@@ -1,21 +1,22 @@
 """`linear`: the user's A and b."""
 
 from functools import partial
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, PlainValidator, model_validator
 
 from dtsa_mpi.arrays import Floats
 from dtsa_mpi.errors import InputError
+from dtsa_mpi.inputs.by_agent import Names, agent_order, read_rows
 from dtsa_mpi.problems import private
 from dtsa_mpi.problems.additive import AdditiveProblem, NoiseSettings
 from dtsa_mpi.problems.base import Context, Draft
-from dtsa_mpi.section import Count, Data, read
+from dtsa_mpi.section import Count, Data, read, to_data
 
 
-def read_start(start: Data, agents: int, n: int) -> Floats:
-    values = np.zeros(n) if start is None else read(start)
+def read_start(start: Data, context: Context, n: int) -> Floats:
+    agents, (values, labels, _) = context.agents, read_rows(np.zeros(n) if start is None else start)
     if values.size == n:
         return values.ravel()
     if values.shape != (agents, n):
@@ -23,7 +24,7 @@ def read_start(start: Data, agents: int, n: int) -> Floats:
             f"problem.start has shape {values.shape}; give {n} numbers, x and then y, "
             f"or a row of them for each of the {agents} agents"
         )
-    return values
+    return values[agent_order(labels, context.names, "problem.start")]
 
 
 def _root(covariance: Floats, n: int) -> Floats:
@@ -42,8 +43,8 @@ def _root(covariance: Floats, n: int) -> Floats:
 
 
 class LinearSettings(NoiseSettings):
-    A: Data
-    b: Data
+    A: Annotated[Any, PlainValidator(to_data)]
+    b: Annotated[Any, PlainValidator(to_data)]
     fast: Annotated[Count, Field(ge=1)] | None = None
     covariance: Data = None
     start: Data = None
@@ -55,13 +56,16 @@ class LinearSettings(NoiseSettings):
         return self
 
     def load(self) -> Draft:
-        A, b = (None if private.is_private(data) else read(data) for data in (self.A, self.b))
+        A = None if private.is_private(self.A) else read(self.A)
+        b, labels, _ = (None, None, None) if private.is_private(self.b) else read_rows(self.b)
         agents = len(A) if A is not None and A.ndim == 3 else None
         if b is not None and b.ndim == 2 and min(b.shape) > 1:
             agents = len(b)
-        return Draft(agents, partial(self._build, A, b))
+        return Draft(agents, partial(self._build, A, b, labels))
 
-    def _build(self, A: Floats | None, b: Floats | None, context: Context) -> AdditiveProblem:
+    def _build(
+        self, A: Floats | None, b: Floats | None, labels: Names, context: Context
+    ) -> AdditiveProblem:
         sums = private.add_up({"A": self.A, "b": self.b}, context)
         A = sums.means["A"] if A is None else A
         b = sums.means["b"] if b is None else b
@@ -84,11 +88,13 @@ class LinearSettings(NoiseSettings):
         if fast >= n:
             raise InputError(f"problem.fast = {fast} leaves nothing for y; it must be 1 to {n - 1}")
         root = self.deviations(n) if self.covariance is None else _root(read(self.covariance), n)
-        b = np.broadcast_to(b.reshape(-1, n), (agents, n))
+        b = np.broadcast_to(b.reshape(-1, n), (agents, n))[
+            agent_order(labels, context.names, "problem.b")
+        ]
         gaussian = self.noise == "gaussian"
         if sums.means:
             problem: AdditiveProblem = private.PrivateProblem(A, b, fast, gaussian, root, sums)
         else:
             problem = AdditiveProblem(A, b, fast, gaussian, root)
-        problem.start = read_start(self.start, agents, n)
+        problem.start = read_start(self.start, context, n)
         return problem

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from dtsa_mpi.arrays import Floats, Ints
+from dtsa_mpi.arrays import Array, Floats, Ints
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.limits import require_memory
 from dtsa_mpi.theory.model import Model, shared_modes, split
@@ -107,6 +107,6 @@ def asymptotic(model: Model, ks: Ints) -> dict[str, Floats]:
 
 
 def _curves(model: Model, ks: Ints, mse_x: Floats, mse_y: Floats) -> dict[str, Floats]:
-    k = np.asarray(ks, dtype=float)
+    k: Array = np.asarray(ks, dtype=np.int64)
     alpha, beta = model.steps.at(k)
     return {"k": k, "mse_x": mse_x, "mse_y": mse_y, "weighted_mse": mse_y + beta / alpha * mse_x}

@@ -115,13 +115,14 @@ class Sparsifier(NamedTuple):
 @kernel
 def _sink(heap: Pointer, score: Pointer, size: int, node: int) -> None:
     """Restore a heap whose root has the least score."""
-    while (child := 2 * node + 1) < size:
+    child = 2 * node + 1
+    while child < size:
         if child + 1 < size and score[heap[child + 1]] < score[heap[child]]:
             child += 1
         if score[heap[node]] <= score[heap[child]]:
             break
         heap[node], heap[child] = heap[child], heap[node]
-        node = child
+        node, child = child, 2 * child + 1
 
 
 class Compressor(NamedTuple):

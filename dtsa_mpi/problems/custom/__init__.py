@@ -56,5 +56,5 @@ class CustomSettings(ProblemSettings):
                 f"problem.solution has {len(solution)} numbers; give {n}, x and then y"
             )
         problem = CustomProblem(context.agents, self.fast, self.slow, solution)
-        problem.start, problem.resumable = read_start(self.start, context.agents, n), self.resumable
+        problem.start, problem.resumable = read_start(self.start, context, n), self.resumable
         return problem

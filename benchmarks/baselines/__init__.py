@@ -1,0 +1,1 @@
+"""What people would run instead. Each prints its seconds a step."""

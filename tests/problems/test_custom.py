@@ -1,0 +1,100 @@
+from functools import partial
+
+import networkx as nx
+import numba
+import numpy as np
+import oracle
+import pytest
+from helpers import A, assert_same_bits, iterates, linear, metropolis
+
+import dtsa_mpi
+from dtsa_mpi import Experiment, InputError, run
+
+STEPS, B = {"alpha0": 0.5, "beta0": 1.5}, linear(4)["b"]
+
+
+def custom(factory, iterations=100, **keys):
+    problem = {"kind": "custom", "factory": factory, "fast": 3, "slow": 2, **keys}
+    return Experiment(iterations=iterations, agents=4, problem=problem, steps=STEPS)
+
+
+def observe(b, rng, k, x, y):
+    if b[0] > 100 and k == 7:
+        raise ValueError("out of range")
+    g = (A * np.concatenate((x, y))).sum(1) - b + rng.normal(0, 0.1, 5)
+    return g[:3], g[3:]
+
+
+jitted = numba.njit(observe)
+
+
+def test_a_closure_is_subtracted_as_in_the_paper():
+    result = run(
+        custom(
+            lambda agent, trial, rng: lambda k, x, y: A @ np.append(x, y) - B[agent] + 1 / (k + 1)
+        )
+    )
+    W = oracle.every(1, metropolis(nx.cycle_graph(4)))
+    expected = oracle.matrix_form(A, B, 3, W, W, STEPS, 100, noise=lambda k: 1 / (k + 1))
+    np.testing.assert_allclose(iterates(result)[0], expected, rtol=0, atol=1e-12)
+
+
+def test_a_numba_drift_gives_what_its_python_does():
+    slow, fast = (
+        run(custom(lambda agent, _, rng, f=f: partial(f, B[agent], rng))) for f in (observe, jitted)
+    )
+    np.testing.assert_allclose(iterates(fast), iterates(slow), rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("function", [observe, jitted])
+def test_its_exception_reaches_the_caller(function):
+    with pytest.raises(ValueError, match="out of range"):
+        run(custom(lambda agent, _, rng: partial(function, B[agent] + 200 * (agent == 3), rng)))
+
+
+@pytest.mark.multirank
+def test_a_closure_travels_to_new_ranks_and_its_exception_back():
+    class Simulator:
+        def __init__(self, agent, trial, rng):
+            self.b, self.rng = B[agent].copy(), rng
+
+        def __call__(self, k, x, y):
+            self.b += self.rng.normal(0, 1e-3, 5)
+            if k == 150:
+                raise KeyError("the simulator broke")
+            return np.append(x, y) - self.b
+
+    assert_same_bits(run(custom(Simulator), ranks=2), run(custom(Simulator)))
+    with pytest.raises(KeyError, match="the simulator broke"):
+        run(custom(Simulator, 200), ranks=2)
+
+
+def test_without_a_solution_the_residual_is_judged():
+    def factory(agent, trial, rng):
+        return partial(jitted, B[agent], rng)
+
+    blind = run(custom(factory, 20_000)).summary
+    assert blind["mse_x"] is None
+    assert blind["checks"]["convergence"]["state"] == "passed"
+    assert blind["checks"]["convergence"]["value"] == blind["residual"]
+    assert run(custom(factory, 3)).summary["checks"]["convergence"]["state"] == "not-yet"
+    assert (
+        run(custom(factory, 20_000, solution=np.linalg.solve(A, B.mean(0)))).summary["mse_y"] < 1e-4
+    )
+
+
+def test_resuming_is_refused_unless_the_state_was_saved(tmp_path):
+    experiment = custom(lambda agent, _, rng: partial(observe, B[agent], rng))
+    run(experiment, out=tmp_path)
+    with pytest.raises(InputError, match="cannot be resumed"):
+        run(experiment, out=tmp_path, resume=True)
+    with pytest.raises(InputError, match="factory is Python code"):
+        dtsa_mpi.resume(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("drift", "reason"), [(None, "must return a function"), (lambda k, x, y: x, "lengths 3 and 2")]
+)
+def test_a_wrong_drift_is_explained(drift, reason):
+    with pytest.raises(InputError, match=reason):
+        run(custom(lambda *_: drift))

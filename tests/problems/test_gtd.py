@@ -1,0 +1,140 @@
+import json
+
+import numpy as np
+import pytest
+from helpers import DATA, needs_data
+
+from dtsa_mpi import Experiment, InputError, run
+
+P = np.array([[0.1, 0.6, 0.2], [0.3, 0.1, 0.6], [0.5, 0.2, 0.1]])
+FEATURES = np.array([[1, 0], [0.5, 0.5], [0.1, 1.0]])
+REWARDS = np.array([[1.0, 0, 2], [3, -1, 0], [-1, 2, 1]])
+
+
+def gtd(iterations, trials=1, **keys):
+    return run(Experiment(iterations=iterations, trials=trials, problem={"kind": "gtd", **keys}))
+
+
+def relative_error(result, theta):
+    return np.linalg.norm(result.y - theta, axis=-1).max() / np.linalg.norm(theta)
+
+
+def fixed_point(visits):
+    weighted = FEATURES.T * visits
+    return np.linalg.solve(weighted @ (FEATURES - 0.9 * P @ FEATURES), weighted @ REWARDS.mean(0))
+
+
+def save_mdp(folder, **more):
+    np.savez(
+        folder / "mdp.npz",
+        **{"P": P, "rewards": REWARDS, "features": FEATURES, "gamma": 0.9} | more,
+    )
+    return folder / "mdp.npz"
+
+
+@needs_data
+@pytest.mark.parametrize("algorithm", ["gtd2", "tdc"])
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [(f"random_walk_{f}", {"features": f}) for f in ("tabular", "inverted", "dependent")]
+    + [
+        ("boyan14_gamma1", {"mdp": "boyan"}),
+        ("boyan14_gamma0.95", {"mdp": "boyan", "gamma": 0.95}),
+    ],
+)
+def test_published_tasks_reach_their_fixed_points(name, keys, algorithm):
+    theta = json.loads((DATA / "expected.json").read_text())["policy_evaluation"][name][
+        "theta_star"
+    ]
+    result = gtd(1e6, algorithm=algorithm, **keys)
+    np.testing.assert_allclose(result.y_star, theta, atol=1e-9)
+    assert relative_error(result, theta) < 0.02
+    assert result.summary["checks"]["average"]["state"] == "passed"
+
+
+@pytest.mark.parametrize("sampling", ["shared", "independent", "iid"])
+def test_the_random_walk_learns_the_chance_of_leaving_on_the_right(sampling):
+    result = gtd(3e5, sampling=sampling, algorithm="tdc")
+    assert relative_error(result, np.arange(1, 6) / 6) < 0.02
+    assert result.summary["checks"]["average"]["state"] == "passed"
+
+
+@pytest.mark.parametrize("algorithm", ["gtd2", "tdc"])
+def test_bairds_projected_bellman_error_falls_a_hundredfold(algorithm):
+    result = gtd(1e5, mdp="baird", algorithm=algorithm)
+    # Seven independent features project nothing away: six states are worth 3, and the last 12.
+    start = np.sqrt((6 * (0.99 * 12 - 3) ** 2 + (0.99 * 12 - 12) ** 2) / 7)
+    assert result.history["rmspbe"][0] == pytest.approx(start)
+    assert result.summary["rmspbe"] < start / 100
+
+
+def test_frozen_lakes_start_value_lies_in_its_confidence_interval():
+    import gymnasium
+
+    table, values = gymnasium.make("FrozenLake-v1").unwrapped.P, np.zeros(16)
+    for _ in range(300):
+        moves = [[move for action in table[s].values() for move in action] for s in range(16)]
+        values = np.array(
+            [sum(p / 4 * (r + 0.99 * values[t] * (not done)) for p, t, r, done in m) for m in moves]
+        )
+    summary = gtd(1e6, 8, mdp="gymnasium:FrozenLake-v1").summary
+    assert summary["start_value_at_fixed_point"] == pytest.approx(values[0])
+    assert (
+        abs(summary["start_value"] - values[0]) < 2.37 * summary["start_value_se"] < values[0] / 5
+    )
+
+
+@pytest.mark.parametrize("off_policy", [False, True])
+def test_the_users_mdp_on_and_off_policy(tmp_path, off_policy):
+    start, behaviour = np.array([1.0, 0, 0]), np.full((3, 3), 0.3) if off_policy else P
+    visits = start @ np.linalg.inv(np.eye(3) - behaviour)
+    result = gtd(5e5, mdp=save_mdp(tmp_path, start=start, behaviour=behaviour))
+    assert result.summary["agents"] == 3
+    np.testing.assert_allclose(result.y_star, fixed_point(visits))
+    assert relative_error(result, fixed_point(visits)) < 0.02
+
+
+@pytest.mark.parametrize("by_state", [True, False])
+def test_a_log_of_transitions_gives_the_lstd_solution(tmp_path, by_state):
+    rng = np.random.default_rng(0)
+    before, after = rng.integers(3, size=(2, 200))
+    rewards, done = rng.normal(1, size=(200, 2)), rng.random(200) < 0.2
+    now, then = FEATURES[before], FEATURES[after]
+    names = "state,next_state" if by_state else "phi_0,phi_1,next_phi_0,next_phi_1"
+    table = np.column_stack([*([before, after] if by_state else [now, then]), rewards, done])
+    np.savetxt(
+        tmp_path / "log.csv",
+        table,
+        delimiter=",",
+        header=f"{names},reward_a,reward_b,done",
+        comments="",
+    )
+    result = gtd(
+        2e5,
+        transitions=tmp_path / "log.csv",
+        gamma=0.8,
+        **({"features": FEATURES} if by_state else {}),
+    )
+    theta = np.linalg.solve(now.T @ (now - 0.8 * then * ~done[:, None]), now.T @ rewards.mean(1))
+    assert result.summary["agents"] == 2
+    assert relative_error(result, theta) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("more", "reason"),
+    [
+        ({"P": 2 * P}, "row 0 of P"),
+        ({"P": np.eye(3)}, "trapped"),
+        ({"behaviour": np.eye(3) / 2}, "no importance weight"),
+        ({"rewards": np.ones((2, 4))}, r"rewards in .* must have \(any, 3\)"),
+        ({"gama": 1}, "an MDP needs"),
+    ],
+)
+def test_a_bad_mdp_is_refused(tmp_path, more, reason):
+    with pytest.raises(InputError, match=reason):
+        gtd(10, mdp=save_mdp(tmp_path, **more))
+
+
+def test_an_environments_name_cannot_import_a_module():
+    with pytest.raises(InputError, match="no toy-text environment"):
+        gtd(10, mdp="gymnasium:this:FrozenLake-v1")

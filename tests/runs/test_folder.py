@@ -1,0 +1,157 @@
+import json
+import shutil
+import tracemalloc
+
+import networkx as nx
+import numpy as np
+import pytest
+from helpers import ROOT, A, assert_same_bits, linear
+
+import dtsa_mpi
+from dtsa_mpi import Experiment, InputError, run
+
+COLUMNS = (
+    "k mse_x mse_y weighted_mse consensus_x consensus_y central_mse_x central_mse_y average_gap "
+    "messages_W messages_V bytes_W bytes_V seconds"
+)
+
+
+@pytest.fixture
+def inputs(tmp_path):
+    folder = tmp_path / "inputs"
+    folder.mkdir()
+    np.savetxt(folder / "A.csv", A, delimiter=",")
+    np.savetxt(folder / "b.csv", linear(4)["b"], delimiter=",")
+    (folder / "net.edges").write_text("Oslo Bern\nBern Rome\nRome Riga\n")
+    (folder / "run.toml").write_text(
+        'iterations = 5e2\n[problem]\nkind = "linear"\nA = "A.csv"\nb = "b.csv"\nfast = 3\n'
+        '[W]\ngraph = "net.edges"\n[links]\nloss = 0.2\ndelay = [0, 3]\n'
+    )
+    return folder
+
+
+def test_a_folder_holds_the_whole_result(inputs, tmp_path):
+    result = run(Experiment.from_file(inputs / "run.toml"), out=tmp_path / "run")
+    loaded = dtsa_mpi.load(tmp_path / "run")
+    assert_same_bits(result, loaded)
+    assert (
+        loaded.summary
+        == result.summary
+        == json.loads((tmp_path / "run" / "summary.json").read_text())
+    )
+    assert list(loaded.history)[:14] == COLUMNS.split()
+    assert loaded.to_pandas().equals(result.to_pandas())
+    assert loaded.names == ["Oslo", "Bern", "Rome", "Riga"]
+    with np.load(tmp_path / "run" / "state.npz", allow_pickle=False) as state:
+        assert (state["x"].shape, state["central_y"].shape, state["x_star"].shape) == (
+            (1, 4, 3),
+            (1, 2),
+            (3,),
+        )
+
+
+def test_it_repeats_and_resumes_after_moving_and_losing_its_inputs(inputs, tmp_path):
+    whole = run(Experiment.from_file(inputs / "run.toml"))
+    run(Experiment.from_file(inputs / "run.toml", {"iterations": 123}), out=tmp_path / "run")
+    shutil.rmtree(inputs)
+    moved = shutil.move(tmp_path / "run", tmp_path / "elsewhere")
+    resumed = dtsa_mpi.resume(moved, iterations=500)
+    assert_same_bits(whole, resumed)
+    assert (
+        dtsa_mpi.load(moved)
+        .to_pandas()
+        .drop(columns="seconds")
+        .equals(whole.to_pandas().drop(columns="seconds"))
+    )
+    assert_same_bits(whole, run(Experiment.from_file(moved / "experiment.toml")))
+    assert_same_bits(whole, dtsa_mpi.resume(moved))
+
+
+def test_arrays_and_graph_objects_are_stored_too(tmp_path):
+    W, V = {"graph": nx.grid_2d_graph(4, 5)}, {"graph": nx.to_scipy_sparse_array(nx.path_graph(20))}
+    experiment = Experiment(iterations=50, problem=linear(20), W=W, V=V)
+    result = run(experiment, out=tmp_path)
+    assert_same_bits(result, run(Experiment.from_file(tmp_path / "experiment.toml")))
+    assert_same_bits(result, run(experiment, out=tmp_path, resume=True))
+
+
+def test_nothing_is_overwritten(inputs, tmp_path):
+    experiment = Experiment(iterations=10)
+    run(experiment, out=tmp_path / "run")
+    with pytest.raises(InputError, match="already holds a run"):
+        run(experiment, out=tmp_path / "run")
+    with pytest.raises(InputError, match="another value of seed"):
+        run(experiment.with_settings({"seed": 1}), out=tmp_path / "run", resume=True)
+    with pytest.raises(InputError, match="already taken 10 steps"):
+        dtsa_mpi.resume(tmp_path / "run", iterations=5)
+    (inputs / "history.csv").write_text("mine")
+    with pytest.raises(InputError, match=r"would overwrite its history\.csv"):
+        run(experiment, out=inputs)
+
+
+def flip_a_byte(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 0xFF
+    path.write_bytes(content)
+
+
+def replace(old, new):
+    return lambda path: path.write_text(path.read_text().replace(old, new))
+
+
+def from_the_future(path):
+    with np.load(path) as archive:
+        arrays = dict(archive)
+    index = arrays["index"].tobytes().replace(b'"format": 1', b'"format": 2')
+    np.savez(path, **arrays | {"index": np.frombuffer(index, np.uint8)})
+
+
+@pytest.mark.parametrize(
+    ("name", "harm", "reason"),
+    [
+        ("checkpoint.npz", flip_a_byte, "is damaged"),
+        ("checkpoint.npz", lambda path: path.write_bytes(path.read_bytes()[:999]), "is damaged"),
+        ("checkpoint.npz", lambda path: np.savez(path, index=np.array([{}], object)), "is damaged"),
+        ("checkpoint.npz", from_the_future, "has format 2"),
+        ("networks.npz", lambda path: path.unlink(), "is missing"),
+        ("summary.json", replace('"format": 1', '"format": 7'), "has format 7"),
+        ("experiment.toml", replace("trials = 1", "trials = 2"), "no longer fits"),
+    ],
+)
+def test_a_damaged_or_newer_file_is_refused_by_name(tmp_path, name, harm, reason):
+    run(Experiment(iterations=1000), out=tmp_path)
+    harm(tmp_path / name)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(InputError, match=f"{name} {reason}"):
+        dtsa_mpi.resume(tmp_path, iterations=2000)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_folder_of_format_1_opens_and_resumes(tmp_path):
+    folder = shutil.copytree(ROOT / "tests" / "runs" / "format-1", tmp_path / "run")
+    assert dtsa_mpi.load(folder).summary["iterations"] == 37
+    unbroken = run(Experiment.from_file(folder / "experiment.toml", {"iterations": 90}))
+    np.testing.assert_allclose(dtsa_mpi.resume(folder, iterations=90).x, unbroken.x, atol=1e-9)
+
+
+def test_memory_does_not_grow_with_the_steps():
+    def peak(iterations):
+        tracemalloc.start()
+        run(Experiment(iterations=iterations, agents=2, links={"loss": 0.1, "delay": [0, 9]}))
+        try:
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(10)
+    assert peak(2_000_000) < peak(20_000) + 200_000
+
+
+def test_the_prediction_is_kept_with_the_run(tmp_path):
+    experiment = Experiment(iterations=100)
+    run(experiment, out=tmp_path)
+    assert (
+        dtsa_mpi.load(tmp_path)
+        .prediction.to_pandas()
+        .equals(dtsa_mpi.predict(experiment).to_pandas())
+    )

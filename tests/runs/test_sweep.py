@@ -1,0 +1,90 @@
+import numpy as np
+import pandas as pd
+import pytest
+from cases import EXAMPLES
+from helpers import assert_same_bits
+
+import dtsa_mpi
+from dtsa_mpi import Experiment, InputError
+
+GRAPHS = ["ring:6", "star:6", "complete:6"]
+STUDY = Experiment(iterations=600, trials=2, sweep={"V.every": [2, 3], "W.graph,V.graph": GRAPHS})
+
+
+@pytest.mark.parametrize("ranks", [1, pytest.param(3, marks=pytest.mark.multirank)])
+def test_points_share_noise_grid_and_steps_and_equal_single_runs(tmp_path, ranks):
+    points = [point.load() for point in dtsa_mpi.sweep(STUDY, out=tmp_path, ranks=ranks).points]
+    table = pd.read_csv(tmp_path / "sweep.csv")
+    assert table.iloc[:, :3].values.tolist() == [
+        [every, graph, graph] for every in (2, 3) for graph in GRAPHS
+    ]
+    assert table["alpha0"].nunique() == 1
+    for point, row in zip(points, table.to_dict("records"), strict=True):
+        assert point.history["k"].tolist() == points[0].history["k"].tolist()
+        np.testing.assert_allclose(point.central_x, points[0].central_x, atol=1e-13)
+        alone = STUDY.with_settings({key: row[key] for key in ("V.every", "W.graph", "V.graph")})
+        assert_same_bits(
+            point, dtsa_mpi.run(alone.with_settings({"steps": point.summary["steps"]}))
+        )
+        assert row["mse_x"] == pytest.approx(point.summary["mse_x"])
+
+
+def test_shared_steps_are_no_bolder_than_any_points_own(tmp_path):
+    study = Experiment(iterations=10, sweep={"links.delay": [0, 9]})
+    shared, own = (
+        dtsa_mpi.sweep(study.with_settings({"sweep_steps": s}), out=tmp_path / s).to_pandas()
+        for s in ("shared", "own")
+    )
+    first = [table["beta0"] / (1 + table["offset"]) for table in (shared, own)]
+    assert first[0].tolist() == pytest.approx([first[1].min()] * 2)
+    assert first[1].max() > 5 * first[1].min()
+
+
+def test_run_again_it_does_only_what_is_missing_damaged_or_changed(tmp_path):
+    study = Experiment(iterations=50, sweep={"seed": [1, 2, 3]})
+    first = dtsa_mpi.sweep(study, out=tmp_path).points
+    (first[1].folder / "summary.json").unlink()
+    (first[2].folder / "state.npz").write_bytes(b"")
+    again = dtsa_mpi.sweep(study.with_settings({"sweep.seed": [1, 2, 3, 4]}), out=tmp_path).points
+    assert [new.summary == old.summary for new, old in zip(again, first, strict=False)] == [
+        True,
+        False,
+        False,
+    ]
+    assert len(again) == 4
+    longer = dtsa_mpi.sweep(study.with_settings({"iterations": 60}), out=tmp_path)
+    assert longer.to_pandas()["iterations"].tolist() == [60] * 3
+
+
+def test_a_point_that_diverges_is_a_row(tmp_path):
+    study = Experiment(
+        iterations=100, steps={"alpha0": 1, "beta0": 1}, sweep={"steps": {"alpha0": [1e4, 0.5]}}
+    )
+    assert dtsa_mpi.sweep(study, out=tmp_path).to_pandas()["status"].tolist() == [
+        "diverged",
+        "done",
+    ]
+
+
+def test_a_bad_point_is_refused_before_any_runs(tmp_path):
+    with pytest.raises(InputError, match=r"at the point W\.loss = 2"):
+        dtsa_mpi.sweep(Experiment(sweep={"W.loss": [0, 2]}), out=tmp_path / "sweep")
+    assert not (tmp_path / "sweep").exists()
+
+
+def test_names_stay_text_in_the_table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "=1+1.edges").write_text("0 1\n1 2\n")
+    dtsa_mpi.sweep(Experiment(iterations=5, sweep={"W.graph": ["=1+1.edges"]}), out="sweep")
+    assert pd.read_csv("sweep/sweep.csv")["W.graph"][0] == "'=1+1.edges"
+
+
+def test_the_ready_experiment_reproduces_the_papers_claims(tmp_path):
+    table = dtsa_mpi.sweep(Experiment.from_file(EXAMPLES / "paper.toml"), out=tmp_path).to_pandas()
+    assert (table["theory.slopes.weighted_mse"] < -2 / 3).all()
+    assert (table["theory.lemma_bound.measured_log10"] < table["theory.lemma_bound.log10"]).all()
+    for _, family in table.groupby("W.graph"):
+        slowness = -np.log10(1 - family["sigma_W"])
+        assert np.polyfit(slowness, family["theory.lemma_bound.measured_log10"], 1)[
+            0
+        ] == pytest.approx(2, abs=0.1)
