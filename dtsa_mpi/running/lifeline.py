@@ -1,9 +1,14 @@
 """Ends a rank whose job has been killed around it."""
 
+import contextlib
+import ctypes
 import os
+import signal
 import threading
 import time
 from collections.abc import Callable
+
+PR_SET_PDEATHSIG = 1
 
 
 def end_with(wait: Callable[[], object]) -> None:
@@ -19,6 +24,11 @@ def end_with(wait: Callable[[], object]) -> None:
 def end_with_launcher() -> None:
     """Some launchers leave their ranks running when they are killed."""
     parent = os.getppid()
+    # MPI_Init holds Python's lock, and MPICH's can spin for ever, so ask Linux too. Its signal
+    # follows the thread that started us, which only in a parent of one thread is sure to last.
+    with contextlib.suppress(OSError, AttributeError):
+        if len(os.listdir(f"/proc/{parent}/task")) == 1:
+            ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
 
     def orphaned() -> None:
         while os.getppid() == parent:

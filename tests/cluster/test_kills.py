@@ -4,6 +4,7 @@ import contextlib
 import os
 import random
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -15,6 +16,12 @@ RANKS = 3
 
 def while_starting(job, out, chance):
     time.sleep(chance.uniform(0, 1))
+
+
+def while_mpi_starts(job, out, chance):
+    rank = job.until(lambda: job.rank(1))
+    job.until(lambda: "libmpi" in Path(f"/proc/{rank.pid}/maps").read_text(), pause=1e-3)
+    time.sleep(chance.uniform(0, 0.1))
 
 
 def while_making_the_folder(job, out, chance):
@@ -40,8 +47,7 @@ def while_saving(job, out, chance):
         writer.resume()
 
 
-MOMENTS = [while_saving, while_making_the_folder, while_stepping, while_starting]
-# Five against four moments, so that twenty kills try every pair.
+MOMENTS = [while_saving, while_making_the_folder, while_stepping, while_starting, while_mpi_starts]
 VICTIMS = {
     "rank_0": lambda job: job.rank(0),
     "dtsa": lambda job: job.process,
@@ -50,8 +56,9 @@ VICTIMS = {
     "the_parent_of_rank_1": lambda job: job.rank(1) and job.rank(1).parent(),
 }
 KILLS = [
-    (seed, MOMENTS[seed % len(MOMENTS)], list(VICTIMS)[seed % len(VICTIMS)])
-    for seed in range(int(os.environ.get("DTSA_KILLS", 4)))
+    # Five kills try every moment and every victim, and twenty-five every pair.
+    (seed, MOMENTS[seed % 5], list(VICTIMS)[(seed + seed // 5) % 5])
+    for seed in range(int(os.environ.get("DTSA_KILLS", 5)))
 ]
 
 
