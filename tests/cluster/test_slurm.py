@@ -125,7 +125,12 @@ def test_srun_without_pmi_is_refused_before_anything_is_written(slurm, tmp_path,
     job = slurm.job(
         "srun", "--mpi=none", "-n", 3, *DTSA, "run", write_experiment(tmp_path), "--out", out
     )
-    assert job.finish() == 2, job.log
+    status = job.finish()
+    assert not out.exists()
+    # Open MPI 4 can be built to need no plugin, so it is left to try, and to give its own remedy.
+    if "not built with SLURM's PMI support" in job.log:
+        assert status != 0
+        return
+    assert status == 2, job.log
     assert job.log.count("srun started 3 processes, but each would be rank 0 of 1") == 1
     assert "`srun --mpi=pmi" in job.log
-    assert not out.exists()
