@@ -16,7 +16,8 @@ def end_with(wait: Callable[[], object]) -> None:
 
     def watch() -> None:
         wait()
-        os._exit(1)
+        # After a mere exit before MPI_Init, MPICH's launcher leaves the others waiting in it.
+        os.kill(os.getpid(), signal.SIGKILL)
 
     threading.Thread(target=watch, daemon=True).start()
 
