@@ -20,7 +20,7 @@ from helpers import DTSA, execute, mpiexec
 import dtsa_mpi
 
 MILLISECONDS, DELAYS, TARGET = 2, (0, 5, 20), 10
-SECONDS, REPEATS = 4, 3
+SECONDS, REPEATS = 2, 3
 
 
 def launch(command, ranks=2, hosts=None):

@@ -53,6 +53,7 @@ def test_an_install_runs_the_demo_elsewhere(place, source):
         wanted = f"{next(place.glob('dtsa_mpi-*.whl'))}[mpich]"
     else:
         require((ROOT / ".git").exists(), "this is not a git checkout")
+        succeed(*pip, "install", "--upgrade", "pip")  # An old one wants a host after file://.
         wanted = f"dtsa-mpi[mpich] @ git+{ROOT.as_uri()}"
     succeed("env", "-u", "PYTHONPATH", *pip, "install", wanted)
     for data in ("launch/experiments", "topologies"):
