@@ -9,6 +9,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 import dtsa_mpi
 from benchmarks.timing import DTSA, Timer, baseline, execute, medians, ours, row, stopwatch, table
 from dtsa_mpi.engine.crew import Crew
@@ -92,10 +94,11 @@ def million() -> None:
 
 def sweep() -> None:
     table("100 points, -n 2", "Seconds", "Summed loops", "One start", "Over (loops / 2 + start)")
+    axes = {"seed": list(range(10)), "V.every": [1, 2, 4, 5, 8, 10, 20, 25, 40, 50]}
     for iterations in (10_000, 100_000):
         experiment = new_folder().with_suffix(".toml")
         experiment.write_text(
-            f'iterations = {iterations}\nagents = 16\n[sweep]\nseed = {list(range(10))}\n"V.every" = {[1, 2, 4, 5, 8, 10, 20, 25, 40, 50]}\n'
+            tomli_w.dumps({"iterations": iterations, "agents": 16, "sweep": axes})
         )
         out = new_folder()
         whole = stopwatch(

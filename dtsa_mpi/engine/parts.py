@@ -95,7 +95,7 @@ def attach_code(parts: Iterable[Part]) -> None:
 def _allocate(source: Array | Blank) -> Array:
     value = source.value if isinstance(source, Blank) else source
     size = int(np.prod(source.shape)) * value.itemsize
-    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    raw = np.zeros(size + 2 * CACHE_LINE, np.uint8)  # Kernels may read a word past the end.
     skip = -raw.ctypes.data % CACHE_LINE
     array = raw[skip : skip + size].view(value.dtype).reshape(source.shape)
     array[...] = value

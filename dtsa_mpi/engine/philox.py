@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from dtsa_mpi.arrays import Array, Ints
-from dtsa_mpi.engine.native.language import Pointer, at, interleave, kernel, load8, store
+from dtsa_mpi.engine.native.language import Pointer, at, cast, interleave, kernel, load8, store
 
 LOW = 0xFFFFFFFF
 BATCH = 8  # streams drawn at once
@@ -47,7 +47,7 @@ def draw(key: int, streams: Pointer, count: int, k: int, words: Array) -> None:
     for block in range(len(words)):
         for first in range(0, count, BATCH):
             low, high = philox(key, load8(streams, first), k, block)
-            store(at(words, block, first), 0, interleave(low, high))
+            store(cast(at(words, block, first), 0, np.int64), 0, interleave(low, high))
 
 
 @kernel

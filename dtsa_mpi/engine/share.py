@@ -13,7 +13,7 @@ SIDES = ("W", "V")
 class Outage(NamedTuple):
     start: int
     stop: int
-    links: Ints
+    channels: Ints
 
 
 @dataclass
@@ -61,4 +61,4 @@ class Reading(NamedTuple):
     scatter: Floats
     received: Floats | None  # Σ (z − unmixed), on imperfect links
     books: dict[str, list[Books]]
-    tallies: dict[str, Ints]  # `Fate.tally`, then `Imperfect.staleness`, a row a graph
+    tallies: dict[str, Ints]  # rows like the columns of `Fate.tally`

@@ -107,7 +107,7 @@ class Worker:
                 self._outages[table.address] = active
                 table["fate.down"][:] = 0
                 for outage, now in zip(link.outages, active, strict=True):
-                    table["fate.down"][outage.links] |= now
+                    table["fate.down"][outage.channels] |= now
         self.loop["stop"][0] = stop
         stalled = self.loop.run("advance", self.agents, start)
         return int(self.agents["runtime"][runtime.AWAITED]) if stalled else None
@@ -135,13 +135,8 @@ class Worker:
         books, tallies = {}, {}
         for side, links in self.links.items():
             books[side] = [self._books(*link) for link in links if link[0].mates is not None]
-            counts = [
-                np.append(t["fate.tally"], t["staleness"])
-                for _, t in links
-                if "staleness" in t.fields
-            ]
-            if counts:
-                tallies[side] = np.array(counts)
+            if counts := [t["fate.tally"].T for _, t in links if "fate.tally" in t.fields]:
+                tallies[side] = np.concatenate(counts)
         sums = [self.moments[name].copy() for name in ("raw_mean", "mean", "scatter")]
         return Reading(len(self.rows), sums[0], sums[1], sums[2], received, books, tallies)
 

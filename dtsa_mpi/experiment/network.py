@@ -24,8 +24,12 @@ def _per_link(value: Any) -> Any:
     return data if isinstance(data, Path) or data.ndim else float(data)
 
 
+def _is_row(value: Any) -> bool:
+    return isinstance(value, list | tuple) and not any(isinstance(v, list | tuple) for v in value)
+
+
 def _graph(value: Any) -> Any:
-    if isinstance(value, list | tuple) and value and not isinstance(value[0], list | tuple):
+    if isinstance(value, list | tuple) and not all(map(_is_row, value)):
         return [_graph(member) for member in value]
     if isinstance(value, str | Path):
         return value if isinstance(value, str) and graphs.is_named(value) else to_path(value)

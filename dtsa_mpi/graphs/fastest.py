@@ -28,9 +28,7 @@ def fastest_links(links: csr_array) -> csr_array:
     try:
         import cvxpy as cp
     except ImportError:
-        raise InputError(
-            'weights = "fastest" needs CVXPY: pip install "dtsa-mpi[fastest]"'
-        ) from None
+        raise InputError('weights = "fastest" needs CVXPY: pip install ".[fastest]"') from None
     upper = triu(links).tocoo()
     identity = eye_array(agents, format="csc")
     incidence = identity[:, upper.row] - identity[:, upper.col]

@@ -90,7 +90,7 @@ def read_topohub(spec: str) -> Network:
     try:
         folder = resources.files("topohub")
     except ImportError:
-        raise InputError(f'{spec} needs TopoHub: pip install "dtsa-mpi[topohub]"') from None
+        raise InputError(f'{spec} needs TopoHub: pip install ".[topohub]"') from None
     files = {
         f"{collection}/{file.name.removesuffix('.json')}": file
         for collection in COLLECTIONS

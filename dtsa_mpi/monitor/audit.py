@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from dtsa_mpi.arrays import Array, Ints
+from dtsa_mpi.engine.links.fate import TALLIES
 from dtsa_mpi.engine.native.language import padded
 from dtsa_mpi.engine.share import Books, Reading
 from dtsa_mpi.planning.plan import Plan
@@ -39,7 +40,7 @@ def ledger_columns(plan: Plan, readings: list[Reading], scale: float) -> dict[st
 
 
 def no_tally() -> Ints:
-    return np.zeros(6, np.int64)
+    return np.zeros(TALLIES, np.int64)
 
 
 def add_tallies(tallies: list[Array]) -> Ints:

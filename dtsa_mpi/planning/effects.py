@@ -1,74 +1,29 @@
 """Gives each link of a graph its loss, delay, outages, message size and speed."""
 
 import logging
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from dtsa_mpi.arrays import Array, Floats, Ints
 from dtsa_mpi.engine.links.codecs import COMPRESSORS
-from dtsa_mpi.engine.share import Outage
 from dtsa_mpi.errors import InputError
-from dtsa_mpi.experiment.network import ATTRIBUTE, Graph, split_compress
+from dtsa_mpi.experiment.network import ATTRIBUTE, Graph, Outage, split_compress
 from dtsa_mpi.graphs import Network
 from dtsa_mpi.inputs.by_agent import read_pairs
 from dtsa_mpi.limits import MAX_DELAY
+from dtsa_mpi.planning.edges import Edges
 from dtsa_mpi.planning.topology import find_agent
 
 FOR_EVER = np.iinfo(np.int64).max
 
 
-@dataclass
-class Edges:
-    """The off-diagonal entries of a matrix, in order: `receiver` hears `sender`."""
-
-    size: int
-    receiver: Ints
-    sender: Ints
-    weight: Floats
-
-    @classmethod
-    def of(cls, weights: csr_array, both_ways: bool = False) -> "Edges":
-        """`both_ways` adds, with no weight, the reverse of each edge that lacks one."""
-        pattern = csr_array(weights + weights.T) if both_ways else weights
-        pattern.sort_indices()
-        receiver = np.repeat(np.arange(pattern.shape[0]), np.diff(pattern.indptr))
-        apart = receiver != pattern.indices
-        edges = cls(
-            pattern.shape[0],
-            receiver[apart],
-            pattern.indices[apart].astype(np.int64),
-            pattern.data[apart],
-        )
-        if both_ways:
-            edges.weight = edges.lookup(weights, 0.0)
-        return edges
-
-    def __len__(self) -> int:
-        return len(self.sender)
-
-    @cached_property
-    def keys(self) -> Ints:
-        return self.receiver * self.size + self.sender
-
-    def find(self, receiver: Ints, sender: Ints) -> Ints:
-        return np.searchsorted(self.keys, receiver * self.size + sender)
-
-    @cached_property
-    def reverse(self) -> Ints:
-        return self.find(self.sender, self.receiver)
-
-    def lookup(self, matrix: csr_array, absent: float) -> Floats:
-        stored = matrix.tocoo()
-        keys = stored.row.astype(np.int64) * self.size + stored.col
-        _, mine, theirs = np.intersect1d(self.keys, keys, return_indices=True)
-        values = np.full(len(self), absent)
-        values[mine] = stored.data[theirs]
-        return values
+class Cut(NamedTuple):
+    start: int
+    stop: int
+    links: Ints
 
 
 class Effects:
@@ -200,7 +155,7 @@ class Effects:
             )
         return (enter, np.where(dead, 1, 1 - 1 / burst)), (0.0, 1.0)
 
-    def _outage(self, outage: Any) -> Outage:
+    def _outage(self, outage: Outage) -> Cut:
         def among(names: Any) -> Array:
             key = f"{self._label}.outages"
             found = [find_agent(name, self._network.names, self.edges.size, key) for name in names]
@@ -211,7 +166,7 @@ class Effects:
         else:
             inside = among([outage.agent] if outage.cut is None else outage.cut)
             hit = inside[0] != inside[1]
-        return Outage(outage.start, outage.stop or FOR_EVER, np.flatnonzero(hit))
+        return Cut(outage.start, outage.stop or FOR_EVER, np.flatnonzero(hit))
 
     @property
     def dead(self) -> Array:

@@ -10,7 +10,7 @@ from dtsa_mpi.experiment import Experiment
 from dtsa_mpi.experiment.model import StepSettings
 from dtsa_mpi.planning.placement import place_agents
 from dtsa_mpi.planning.side import Side, require_outages_exist
-from dtsa_mpi.planning.topology import build_topologies, find_agent
+from dtsa_mpi.planning.topology import build_topologies, find_agent, with_defaults
 from dtsa_mpi.problems.base import Context, Draft, Problem, Run
 from dtsa_mpi.results.networks import Topology
 from dtsa_mpi.theory.steps import Steps
@@ -96,11 +96,13 @@ def make_plan(
     if given.alpha0 is not None and given.beta0 is not None:
         steps = Steps(given.alpha0, given.beta0, given.offset, given.alpha_decay, given.beta_decay)
     else:
-        steps = problem.automatic_steps(W.mixing, V.mixing, max(W.staleness, V.staleness))
+        steps = problem.automatic_steps(W.mixing, V.mixing, max(W.longest_delay, V.longest_delay))
     slow = experiment.stragglers.agents if experiment.stragglers else []
     stragglers = [find_agent(name, _names(both), agents, "stragglers.agents") for name in slow]
     period = math.lcm(W.period, V.period)
     resolved = experiment.changed(agents=agents, sweep={})
+    if draft.network is None:
+        resolved = resolved.changed(W=with_defaults(experiment.W))
     if problem.iterations and "iterations" not in experiment.model_fields_set:
         resolved = resolved.changed(iterations=problem.iterations)
     return Plan(

@@ -13,7 +13,7 @@ from dtsa_mpi.engine.share import SIDES, LinkShare, Share
 from dtsa_mpi.limits import require_memory
 from dtsa_mpi.planning.placement import Placement
 from dtsa_mpi.planning.plan import Plan
-from dtsa_mpi.planning.wiring import Wired, Wiring
+from dtsa_mpi.planning.wiring import Wired, wire
 from dtsa_mpi.problems.base import Piece, columns_of
 
 TAPE_BYTES = 1 << 20
@@ -118,7 +118,7 @@ def cut(plan: Plan, ranks: int) -> list[Share]:
         owner if problem.agent_of_row is None else owner[problem.agent_of_row], ranks
     )
     wirings = {
-        side.label: [iter(Wiring(plan, side, turn, placement)) for turn in range(len(side.turns))]
+        side.label: [wire(plan, side, turn, placement) for turn in range(len(side.turns))]
         for side in plan.sides
     }
     slow_ranks = set(owner[plan.stragglers].tolist())

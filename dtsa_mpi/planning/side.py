@@ -15,7 +15,8 @@ from dtsa_mpi.engine.links.wire import DIFFERENCES_HEADER, VALUES_HEADER
 from dtsa_mpi.engine.native.language import padded
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment.network import Graph
-from dtsa_mpi.planning.effects import Edges, Effects
+from dtsa_mpi.planning.edges import Edges
+from dtsa_mpi.planning.effects import Effects
 from dtsa_mpi.problems import Problem
 from dtsa_mpi.results.networks import Topology
 from dtsa_mpi.theory.steps import Mixing
@@ -113,11 +114,6 @@ class Side:
             # A member may be disconnected; the pace is that of the whole cycle.
             extremes = np.append(extremes[abs(extremes - 1) > 1e-9], sigma ** len(self.turns))
         return Mixing(extremes, self.period)
-
-    @property
-    def staleness(self) -> float:
-        """The age, in rounds, of values that step sizes must allow for."""
-        return float(self.longest_delay)
 
     @property
     def kept_rounds(self) -> int:

@@ -30,11 +30,17 @@ def _names_a_graph(settings: Graph) -> bool:
     return settings.graph is not None or not isinstance(settings.weights, str | None)
 
 
-def _recipe(settings: Graph) -> Recipe:
+def with_defaults(settings: Graph) -> Graph:
     graph = settings.graph if _names_a_graph(settings) else "ring"
-    weights = "metropolis" if settings.weights is None else settings.weights
-    members = graph if isinstance(graph, list) else [graph]
-    return Recipe(members, weights, settings.largest_component, settings.radius)
+    return settings.changed(
+        graph=graph, weights="metropolis" if settings.weights is None else settings.weights
+    )
+
+
+def _recipe(settings: Graph) -> Recipe:
+    full = with_defaults(settings)
+    members = full.graph if isinstance(full.graph, list) else [full.graph]
+    return Recipe(members, full.weights, full.largest_component, full.radius)
 
 
 def _build(recipe: Recipe, label: str, size: int) -> list[Network]:

@@ -92,7 +92,7 @@ def test_eleven_ranks_on_abilene_from_csv_files(tmp_path):
     np.savetxt("b.csv", linear(11)["b"], delimiter=",")
     graph = DATA / "graphs" / "Abilene.graphml"
     (tmp_path / "e.toml").write_text(
-        f'tolerance = 5e-4\n[problem]\nkind = "linear"\nA = "A.csv"\nb = "b.csv"\nfast = 3\n[W]\ngraph = "{graph}"'
+        f'tolerance = 5e-4\n[problem]\nA = "A.csv"\nb = "b.csv"\nfast = 3\n[W]\ngraph = "{graph}"'
     )
     done = execute([*mpiexec(11), *DTSA, "run", "e.toml", "--json"])
     summary = json.loads(done.stdout)

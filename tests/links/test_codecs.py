@@ -22,6 +22,7 @@ def round_trip(name, v, level, size, seed=0):
         RoundTrip(compressor.build(len(v)), level, v, dice, data, np.full(len(v), np.nan))
     )
     assert (table["data"][size:] == GUARD).all()
+    assert table["v"].tobytes() == table["decoded"].tobytes()
     return table["decoded"]
 
 

@@ -1,7 +1,8 @@
 """Compressors: each turns a vector into a fixed number of bytes, and back.
 
 `level` is the number after the colon in the setting: bits, or coordinates kept. `dice` holds
-one random 32-bit word a coordinate if the codec is `random`. Vectors have room for padding.
+one random 32-bit word a coordinate if the codec is `random`. `encode` leaves in v what
+`decode` will give, to the bit.
 """
 
 from collections.abc import Callable
@@ -37,7 +38,7 @@ class Float32(NamedTuple):
     @kernel
     def encode(self, v: Pointer, length: int, level: int, dice: Pointer, out: Pointer) -> None:
         for j in range(length):
-            cast(out, 0, np.float32)[j] = v[j]
+            v[j] = cast(out, 0, np.float32)[j] = np.float32(v[j])
 
     @kernel
     def decode(self, data: Pointer, length: int, level: int, v: Pointer) -> None:
@@ -55,31 +56,29 @@ class Quantizer(NamedTuple):
         largest = 0.0
         for j in range(length):
             largest = max(largest, abs(v[j]))
-        scale = cast(out, 0, np.float32)
-        scale[0] = largest
+        scale = cast(out, 0, np.float32)[0] = np.float32(largest)
         top = (1 << (level - 1)) - 1
-        per_unit = top / scale[0] if scale[0] > 0 else 0.0
+        unit, per_unit = scale / top, top / scale if scale > 0 else 0.0
         pending, held, byte = 0, 0, 4
         for j in range(length):
             nudge = dice[j] * 2.0**-32 if self.stochastic else 0.5
-            pending |= max(0, min(2 * top, int(v[j] * per_unit + (top + nudge)))) << held
-            held += level
-            while held >= 8:
-                out[byte] = pending
-                pending, held, byte = pending >> 8, held - 8, byte + 1
-        if held:
-            out[byte] = pending
+            code = max(0, min(2 * top, int(v[j] * per_unit + (top + nudge))))
+            v[j] = (code - top) * unit
+            pending, held = pending | code << held, held + level
+            if held >= 32:
+                cast(out, byte, np.uint32)[0] = pending
+                pending, held, byte = pending >> 32, held - 32, byte + 4
+        for last in range((held + 7) >> 3):
+            out[byte + last] = pending >> (8 * last)
 
     @kernel
     def decode(self, data: Pointer, length: int, level: int, v: Pointer) -> None:
         top = (1 << (level - 1)) - 1
         unit = cast(data, 0, np.float32)[0] / top
-        pending, held, byte = 0, 0, 4
         for j in range(length):
-            while held < level:
-                pending, held, byte = pending | int(data[byte]) << held, held + 8, byte + 1
-            v[j] = ((pending & (2 * top + 1)) - top) * unit
-            pending, held = pending >> level, held - level
+            bit = j * level
+            code = cast(data, 4 + (bit >> 3), np.int64)[0] >> (bit & 7) & (2 * top + 1)
+            v[j] = (code - top) * unit
 
 
 class Sparsifier(NamedTuple):
@@ -103,6 +102,7 @@ class Sparsifier(NamedTuple):
                 _sink(heap, score, level, 0)
         for j in range(level):
             cast(out, 0, np.float64)[j] = v[heap[j]]
+        self.decode(out, length, level, v)
 
     @kernel
     def decode(self, data: Pointer, length: int, level: int, v: Pointer) -> None:

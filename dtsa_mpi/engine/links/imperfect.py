@@ -18,8 +18,6 @@ from dtsa_mpi.engine.philox import draw
 OUT, IN = 0, 3
 PLACE, SIZE, LEVEL = range(3)
 SOURCE = 6  # the entry of `Post.arrived` that brings its messages
-# Entries of `Imperfect.staleness`: of the rounds since the message in use was sent.
-TOTAL, WORST = range(2)
 
 
 class Imperfect(NamedTuple):
@@ -34,16 +32,11 @@ class Imperfect(NamedTuple):
     weight: Floats
     routes: Ints
     held: Floats  # (channels, padded length): r_ij, the message in use
-    newest: Ints  # (channels,): the round in which that was sent
-    heard: Array  # (channels,): whether it arrived in this round
-    in_order: int  # whether to drop a message that has been overtaken
     dice_key: int
     dice_streams: Ints
     words: Array  # (blocks or 0, channels and a batch, 4): the codec's random words
     dice: Array  # those of one message
     outgoing: Floats  # (padded length,)
-    arrivals: Ints  # (channels + 1, 3): the link, trial and round of each message to read
-    staleness: Ints
 
     # Each hook passes constants for the commonest shape, so that its inner loops disappear.
 
@@ -59,7 +52,7 @@ class Imperfect(NamedTuple):
         else:
             self._write_all(agents, k, round, slot, agents.trials, self.span.length)
         self.post.dispatch(agents.runtime, slot)
-        self.fate.decide(round, slot, agents.trials)
+        self.fate.decide(round, slot)
         return 0
 
     @kernel
@@ -67,11 +60,14 @@ class Imperfect(NamedTuple):
         round = self.post.round_at(k)
         if self.post.collect(agents.runtime, round, 1):
             return 1
+        if self.post.eager:
+            self._settle_for_arrived(round, agents.trials)
+        count = self.fate.deliver(round, self.post.slot(round))
         if agents.trials == 1 and self.span.length == LANES:
-            self._read_all(round, 1, LANES)
+            self._read_all(round, count, 1, LANES)
             self._mix_rows(agents, k, step, 1, LANES)
         else:
-            self._read_all(round, agents.trials, self.span.length)
+            self._read_all(round, count, agents.trials, self.span.length)
             self._mix_rows(agents, k, step, agents.trials, self.span.length)
         return 0
 
@@ -101,38 +97,28 @@ class Imperfect(NamedTuple):
                             dice[block * LANES + lane] = at(self.words, block, channel)[lane]
                     data = self._message(slot, route, trial)
                     message = Envelope(data, channel, round, length, route[LEVEL])
-                    self.wire.write(message, v, dice, at(self.newest)[channel])
+                    self.wire.write(message, v, dice, at(self.fate.newest)[channel])
 
     @kernel
-    def _read_all(self, round: int, trials: int, length: int) -> None:
-        """List the arrivals, without a branch on chance, and then read them."""
-        now = self.post.slot(round)
-        due, newest = at(self.fate.due, now), at(self.newest)
-        count = total = worst = 0
+    def _settle_for_arrived(self, round: int, trials: int) -> None:
+        """With lag, a message that is due but still under way yields to the newest that is here."""
+        due = at(self.fate.due, self.post.slot(round))
         for link in range(len(self.routes)):
-            route = at(self.routes, link)
-            arrived = at(self.post.arrived)[route[SOURCE]]
-            for trial in range(trials if route[IN + SIZE] else 0):
-                channel = link * trials + trial
-                sent = min(round + 1 - int(due[channel]), arrived)
-                heard = int(due[channel] > 0) & int(
-                    sent > (newest[channel] if self.in_order else -1)
-                )
-                arrival = at(self.arrivals, count)
-                arrival[0], arrival[1], arrival[2] = link, trial, sent
-                count += heard
-                due[channel], at(self.heard)[channel] = 0, heard
-                newest[channel] += heard * (sent - newest[channel])
-                total += round - newest[channel]
-                worst = max(worst, round - newest[channel])
-        self.staleness[TOTAL] += total
-        self.staleness[WORST] = max(self.staleness[WORST], worst)
+            arrived = self.post.arrived[self.routes[link, SOURCE]]
+            for channel in range(link * trials, (link + 1) * trials):
+                if due[channel] and round + 1 - due[channel] > arrived:
+                    due[channel] = round + 1 - arrived
+
+    @kernel
+    def _read_all(self, round: int, count: int, trials: int, length: int) -> None:
+        now = self.post.slot(round)
         for index in range(count):
-            arrival = at(self.arrivals, index)
-            link, trial, sent = arrival[0], arrival[1], arrival[2]
-            slot = now - (round - sent)
-            route, channel = at(self.routes, link, IN), link * trials + trial
-            data = self._message(slot + len(self.post.mail) * (slot < 0), route, trial)
+            channel = at(self.fate.work)[index]
+            link, sent = channel // trials, at(self.fate.newest)[channel]
+            slot, route = now - (round - sent), at(self.routes, link, IN)
+            data = self._message(
+                slot + len(self.post.mail) * (slot < 0), route, channel - link * trials
+            )
             message = Envelope(data, channel, sent, length, route[LEVEL])
             self.wire.read(message, round, at(self.held, channel))
 
@@ -148,7 +134,10 @@ class Imperfect(NamedTuple):
                     own, change = load(z, q), load(g, q) * -step
                     for link in range(self.first_link[row], self.first_link[row + 1]):
                         channel, weight = link * trials + trial, at(self.weight)[link]
-                        held, fresh = load(at(self.held, channel), q), at(self.heard)[channel] > 0
+                        held, fresh = (
+                            load(at(self.held, channel), q),
+                            at(self.fate.heard)[channel] > 0,
+                        )
                         flow = self.protocol.flow(channel, q, weight, own, held, fresh, unmixed)
                         change = fma(gain, flow, change)
                     store(g, q, own + change)

@@ -69,10 +69,13 @@ class Differences(NamedTuple):
     def read(self, message: Envelope, now: int, v: Pointer) -> None:
         header = cast(message.data, 0, np.uint32)
         self._rebase(INCOMING, message, _unwrap(header[BASE], now))
+        body = cast(message.data, DIFFERENCES_HEADER, np.uint8)
+        self.codec.decode(body, message.length, message.level, v)
         self._reconstruct(INCOMING, message, v)
         acknowledged = _unwrap(header[ACKNOWLEDGED], now)
-        if now - acknowledged < self.recent.shape[1]:
-            self._rebase(OUTGOING, message, acknowledged)
+        self._rebase(
+            OUTGOING, message, acknowledged if now - acknowledged < self.recent.shape[1] else -1
+        )
 
     @kernel
     def _kept(self, way: int, channel: int, round: int) -> Pointer:
@@ -80,8 +83,6 @@ class Differences(NamedTuple):
 
     @kernel
     def _reconstruct(self, way: int, message: Envelope, v: Pointer) -> None:
-        body = cast(message.data, DIFFERENCES_HEADER, np.uint8)
-        self.codec.decode(body, message.length, message.level, v)
         base, kept = (
             at(self.base, way, message.channel),
             self._kept(way, message.channel, message.round),
@@ -91,11 +92,14 @@ class Differences(NamedTuple):
 
     @kernel
     def _rebase(self, way: int, message: Envelope, round: int) -> None:
-        in_use = at(self.base_round, way, message.channel)
-        if round > in_use[0]:
-            in_use[0] = round
-            kept = self._kept(way, message.channel, round)
-            copy(kept, at(self.base, way, message.channel), message.length)
+        """Adopt a newer base. Copying the old onto itself is quicker than a branch on chance."""
+        in_use, base = (
+            at(self.base_round, way, message.channel),
+            at(self.base, way, message.channel),
+        )
+        kept = self._kept(way, message.channel, round)
+        copy(kept if round > in_use[0] else base, base, message.length)
+        in_use[0] = max(round, in_use[0])
 
 
 @kernel

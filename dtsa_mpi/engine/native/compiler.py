@@ -113,8 +113,11 @@ def compile_hooks(part_layout: Any, agents_layout: Any, hooks: list[str]) -> byt
             whole.link_in(module)
     assert whole is not None
     tuning = llvm.create_pipeline_tuning_options(speed_level=3)
-    # Kernels say what is a vector. Their scalar loops are short, and guesses would slow them.
-    tuning.loop_vectorization = tuning.loop_unrolling = tuning.loop_interleaving = False
+    # Kernels say what is a vector, and most of their loops are short: unroll only fixed counts.
+    tuning.loop_vectorization = tuning.loop_interleaving = False
+    tuning.loop_unrolling = True
+    for option in ("-unroll-runtime=false", "-unroll-allow-partial=false", "-unroll-threshold=600"):
+        llvm.set_option("", option)
     builder = llvm.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(whole, builder)
     runtime = [f.name for f in whole.functions if f.name.startswith(("numba_", "NRT_", "Py"))]

@@ -52,11 +52,12 @@ def load(pointer: Pointer, offset: int) -> Vector:
 
 
 def load8(pointer: Pointer, offset: int) -> Vector:
-    """Eight float64 or int64."""
+    """Eight float64, or eight unsigned or 64-bit integers as int64."""
     raise NotImplementedError
 
 
 def store(pointer: Pointer, offset: int, vector: Vector) -> None:
+    """Integers are cut to the pointer's type."""
     raise NotImplementedError
 
 
@@ -67,6 +68,11 @@ def splat(value: float) -> Vector:
 
 def interleave(first: Vector, second: Vector) -> Vector:
     """first[0], second[0], first[1], second[1] and so on."""
+    raise NotImplementedError
+
+
+def less(a: Any, b: Any) -> Any:
+    """For integer lanes: all bits set where a < b, and none elsewhere."""
     raise NotImplementedError
 
 

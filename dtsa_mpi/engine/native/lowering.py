@@ -109,13 +109,36 @@ def _load(pointer: Any, offset: Any) -> Typed:
 
 @primitive(language.load8)
 def _load8(pointer: Any, offset: Any) -> Typed:
-    vector = VectorType(pointer.dtype, 8)
-    return vector, lambda c, b, p, o: b.load(element(c, b, p, o, offset, vector), align=1)
+    stored = VectorType(pointer.dtype, 8)
+    vector = stored if pointer.dtype == types.float64 else VectorType(types.int64, 8)
+
+    def emit(context: Any, builder: Any, address: Any, index: Any) -> Any:
+        value = builder.load(element(context, builder, address, index, offset, stored), align=1)
+        return value if stored == vector else builder.zext(value, context.get_value_type(vector))
+
+    return vector, emit
 
 
 @primitive(language.store)
-def _store(_: Any, offset: Any, vector: Any) -> Typed:
-    return types.none, lambda c, b, p, o, v: b.store(v, element(c, b, p, o, offset, vector), 1)
+def _store(pointer: Any, offset: Any, vector: Any) -> Typed:
+    stored = VectorType(pointer.dtype, vector.lanes)
+
+    def emit(context: Any, builder: Any, address: Any, index: Any, value: Any) -> None:
+        if stored != vector:
+            value = builder.trunc(value, context.get_value_type(stored))
+        builder.store(value, element(context, builder, address, index, offset, stored), align=1)
+
+    return types.none, emit
+
+
+@primitive(language.less)
+def _less(left: Any, right: Any) -> Typed:
+    def emit(context: Any, builder: Any, a: Any, b: Any) -> Any:
+        return builder.sext(
+            builder.icmp_signed("<", a, spread(context, builder, b, right, left)), a.type
+        )
+
+    return left, emit
 
 
 @primitive(language.splat)

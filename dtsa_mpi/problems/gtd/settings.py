@@ -10,6 +10,7 @@ from pydantic import Field, PlainValidator, model_validator
 
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.inputs.text import suggestion
+from dtsa_mpi.limits import require_memory
 from dtsa_mpi.problems.base import Context, Draft, ProblemSettings
 from dtsa_mpi.problems.gtd import examples, sources
 from dtsa_mpi.problems.gtd.chain import Chain, require_shape
@@ -93,6 +94,11 @@ class GtdSettings(ProblemSettings):
         return Draft(agents if agents > 1 else None, partial(self._build, chain))
 
     def _build(self, chain: Chain, context: Context) -> PolicyEvaluation:
+        states, d = chain.features.shape
+        size = 8.0 * (40 * d * d + 4 * context.agents * len(chain.start) + 4 * states * d)
+        require_memory(
+            size, f"policy evaluation with {d:,} features", "use fewer features or agents"
+        )
         # Built-in tasks have one reward, so by default the agents' are set apart, keeping the mean.
         spread = float(chain.rewards is None) if self.heterogeneity is None else self.heterogeneity
         apart = np.random.default_rng(self.seed).standard_normal((context.agents, len(chain.start)))
