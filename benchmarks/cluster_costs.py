@@ -36,7 +36,7 @@ def ring(agents, trials=1):
 
 def ping_pong(size, hosts):
     """Seconds one way, by mpi4py's own benchmark."""
-    options = ["-m", size, "-n", size, "-s", 5, "-l", 200, "--no-header"]
+    options = ["-m", size, "-n", size, "-s", 300, "-l", 700, "--no-header"]
     line = launch([sys.executable, "-m", "mpi4py.bench", "pingpong", *options], hosts=hosts)
     return size / (float(line.split()[1]) * 1e6)
 
