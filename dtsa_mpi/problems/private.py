@@ -31,6 +31,10 @@ def is_private(value: Any) -> bool:
     return isinstance(value, Path) and PLACEHOLDER in str(value)
 
 
+def _file_of(pattern: Path, agent: int) -> Path:
+    return Path(str(pattern).replace(PLACEHOLDER, str(agent)))
+
+
 def _exact(values: Floats) -> Array:
     """As fractions, whose sum does not depend on how the agents are grouped into ranks."""
     return np.asarray(np.frompyfunc(Fraction, 1, 1)(values))
@@ -41,7 +45,14 @@ def _require_shape(path: Path, found: tuple[int, ...], usual: tuple[int, ...]) -
         raise InputError(f"{path} has shape {found}, but another agent's file has shape {usual}")
 
 
-def _read_own(worker: Worker, key: str, paths: list[Path]) -> tuple[Array, dict[str, str], float]:
+def _read_own(
+    worker: Worker, key: str, paths: list[Path], beyond: Path
+) -> tuple[Array, dict[str, str], float]:
+    if beyond.exists():
+        raise InputError(
+            f"{beyond} belongs to no agent, so the answer would leave it out; set agents, or "
+            "the graph's size, to the number of files"
+        )
     arrays = [read_array(path).ravel() if key == "b" else read_array(path) for path in paths]
     for path, array in zip(paths, arrays, strict=True):
         _require_shape(path, array.shape, arrays[0].shape)
@@ -59,8 +70,9 @@ def add_up(settings: dict[str, Any], context: Context) -> Sums:
             continue
         paths: list[list[Path]] = [[] for _ in range(context.crew.size)]
         for agent, rank in enumerate(context.rank_of_agent):
-            paths[rank].append(Path(str(pattern).replace(PLACEHOLDER, str(agent))))
-        replies = context.crew.ask_each(_read_own, [(key, own) for own in paths])
+            paths[rank].append(_file_of(pattern, agent))
+        beyond = _file_of(pattern, context.agents)
+        replies = context.crew.ask_each(_read_own, [(key, own, beyond) for own in paths])
         for own, (total, hashes, norm) in zip(paths, replies, strict=True):
             _require_shape(own[0], total.shape, replies[0][0].shape)
             fingerprints |= hashes

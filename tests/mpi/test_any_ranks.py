@@ -102,7 +102,9 @@ def test_private_files_are_opened_only_by_their_own_rank(world, shared_folder, m
     )
     assert_same_bits(result, run(public, comm=world))
     pair = world.Split(world.rank % 2)
-    assert_same_bits(result, run(experiment, comm=pair))
+    with pytest.raises(InputError, match="belongs to no agent"):
+        run(experiment, comm=pair)
+    assert_same_bits(result, run(experiment.with_settings({"agents": 4}), comm=pair))
     pair.Free()
 
     world.barrier()
