@@ -83,12 +83,13 @@ def bare() -> Advance:
         ctypes.CFUNCTYPE(ctypes.c_int, *[word] * 7)((name, library))
         for name in ("MPI_Isend", "MPI_Irecv")
     )
-    wait = ctypes.CFUNCTYPE(ctypes.c_int, word, word)(("MPI_Wait", library))
+    test = ctypes.CFUNCTYPE(ctypes.c_int, word, word, word)(("MPI_Test", library))
     byte, *comms = (word(item.handle).value for item in (MPI.BYTE, *GRAPHS))
     memory = np.zeros(1024, np.int64)
 
     @numba.njit
-    def loop(steps: int, base: int, peer: int, graphs: tuple[int, ...]) -> None:
+    def loop(steps: int, memory: Any, peer: int, graphs: tuple[int, ...]) -> None:
+        base = np.int64(memory.ctypes.data)
         for _ in range(steps):
             for side in range(2):
                 send(
@@ -98,9 +99,11 @@ def bare() -> Advance:
                     base + 1024 + 64 * side, 8 * D, byte, peer, 0, graphs[side], base + 8 * side
                 )
             for request in range(4):
-                wait(base + 8 * request, base + 128)
+                memory[8] = 0
+                while not memory[8]:  # Polling is quicker than MPICH's own wait.
+                    test(base + 8 * request, base + 64, base + 128)
 
-    return lambda steps: loop(steps, memory.ctypes.data, NEIGHBOURS[0], tuple(comms))
+    return lambda steps: loop(steps, memory, NEIGHBOURS[0], tuple(comms))
 
 
 KINDS = {

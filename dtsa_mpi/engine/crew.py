@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import numpy as np
 
 from dtsa_mpi.engine import signals
+from dtsa_mpi.engine.reading import Reading
 from dtsa_mpi.engine.worker import Worker
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from dtsa_mpi.engine.courier import Courier
 
 T = TypeVar("T")
-ADVANCE, CALL, FINISH = range(3)
+ADVANCE, READ, CALL, FINISH = range(4)
 SAMPLED = 256  # numbers of a rank's state that are looked at for overflow after each block
 
 
@@ -117,6 +118,8 @@ class Crew:
                 courier.broadcast(order)
                 if order[0] == ADVANCE:
                     self._advance(int(order[1]), int(order[2]))
+                elif order[0] == READ:
+                    self._read(int(order[1]))
                 elif order[0] == CALL:
                     function, arguments = courier.receive(0)
                     courier.send(Outcome.of(function, self, *arguments).portable(self.rank), 0)
@@ -148,13 +151,33 @@ class Crew:
 
     def advance(self, start: int, stop: int) -> Alarms:
         """Take a block of steps, and leave the sum of all tapes in rank 0's."""
+        return self._order(ADVANCE, start, stop, lambda: self._advance(start, stop))
+
+    def read(self, k: int) -> Reading:
+        return self._order(READ, k, 0, lambda: self._read(k))
+
+    def _order(self, order: int, first: int, second: int, own_part: Callable[[], T]) -> T:
+        """These orders have no replies that could carry an exception, so one ends the job."""
         if self.courier is None:
-            return self._advance(start, stop)
+            return own_part()
         try:
-            self.courier.broadcast(np.array([ADVANCE, start, stop]))
-            return self._advance(start, stop)
+            self.courier.broadcast(np.array([order, first, second]))
+            return own_part()
         except BaseException:
             self.courier.abort(f"rank 0 failed:\n{traceback.format_exc()}")
+
+    def _read(self, k: int) -> Reading:
+        """Up a binomial tree, so that rank 0 hears from log₂ of the ranks."""
+        reading, reach = self.worker.read(k), 1
+        while self.courier and reach < self.size:
+            if self.rank & reach:
+                self.courier.send(reading, self.rank - reach)
+                self.courier.flush()
+                break
+            if self.rank + reach < self.size:
+                reading = reading.merged(self.courier.receive(self.rank + reach))
+            reach *= 2
+        return reading
 
     def _advance(self, start: int, stop: int) -> Alarms:
         worker = self.worker

@@ -1,10 +1,10 @@
-"""What rank 0 sends a rank before the first step, and what comes back at a row of the history."""
+"""What rank 0 sends a rank before the first step."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from dtsa_mpi.arrays import Floats, Ints
+from dtsa_mpi.arrays import Ints
 from dtsa_mpi.engine.parts import Part
 
 SIDES = ("W", "V")
@@ -40,25 +40,3 @@ class Share:
     def parts(self) -> list[Part]:
         links = [link.part for side in self.links.values() for link in side]
         return [self.loop, self.moments, self.problem, *links]
-
-
-class Books(NamedTuple):
-    """One rank's side of one graph's ledger."""
-
-    inflow: Floats  # Σ F_ij, (trials, padded length)
-    largest: float  # |F_ij|
-    imbalance: float  # Σ ‖F_ij + F_ji‖² over the links within the rank
-    border: Ints
-    border_inflow: Floats
-
-
-class Reading(NamedTuple):
-    """Sums over one rank's rows; the arrays are (trials, width)."""
-
-    rows: int
-    raw_mean: Floats
-    mean: Floats
-    scatter: Floats
-    received: Floats | None  # Σ (z − unmixed), on imperfect links
-    books: dict[str, list[Books]]
-    tallies: dict[str, Ints]  # rows like the columns of `Fate.tally`

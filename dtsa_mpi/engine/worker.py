@@ -11,7 +11,8 @@ from dtsa_mpi.engine import runtime
 from dtsa_mpi.engine.links.post import RANK
 from dtsa_mpi.engine.loop import LINK_HOOKS, PROBLEM_HOOKS
 from dtsa_mpi.engine.parts import Saved, Table, attach_code
-from dtsa_mpi.engine.share import Books, LinkShare, Reading, Share
+from dtsa_mpi.engine.reading import Books, Reading, add_tallies
+from dtsa_mpi.engine.share import LinkShare, Share
 
 if TYPE_CHECKING:
     from mpi4py import MPI
@@ -131,12 +132,12 @@ class Worker:
     def read(self, k: int) -> Reading:
         self.moments.run("measure", self.agents, k)
         unmixed = self.agents["unmixed"]
-        received = (self.raw(k) - self._by_row(unmixed)).sum(0) if len(unmixed) else None
+        received = (self.raw(k) - self._by_row(unmixed)).sum(0) if len(unmixed) else np.zeros(0)
         books, tallies = {}, {}
         for side, links in self.links.items():
             books[side] = [self._books(*link) for link in links if link[0].mates is not None]
             if counts := [t["fate.tally"].T for _, t in links if "fate.tally" in t.fields]:
-                tallies[side] = np.concatenate(counts)
+                tallies[side] = add_tallies(*counts)
         sums = [self.moments[name].copy() for name in ("raw_mean", "mean", "scatter")]
         return Reading(len(self.rows), sums[0], sums[1], sums[2], received, books, tallies)
 

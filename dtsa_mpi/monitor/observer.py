@@ -6,7 +6,8 @@ import numpy as np
 
 from dtsa_mpi.arrays import Array, Floats
 from dtsa_mpi.engine.crew import Crew
-from dtsa_mpi.engine.share import Reading, Share
+from dtsa_mpi.engine.reading import add_tallies
+from dtsa_mpi.engine.share import Share
 from dtsa_mpi.engine.worker import Worker
 from dtsa_mpi.monitor import audit
 from dtsa_mpi.planning.plan import Plan
@@ -58,23 +59,13 @@ class Observer:
             return np.full((self.plan.experiment.trials, len(self.places)), np.nan)
         return self.central.iterates(k).take(self.places, axis=2).squeeze(0)
 
-    def _combine(self, readings: list[Reading], k: int) -> tuple[Floats, Sample]:
-        counts = np.array([reading.rows for reading in readings], float)[:, None, None]
-        raw, means, scatter = np.array([reading[1:4] for reading in readings]).swapaxes(0, 1)[
-            ..., self.places
-        ]
-        share = counts / counts.sum()
-        mean = (share * means).sum(0)
-        spread = (scatter + counts * (means - mean) ** 2).sum(0) / counts.sum()
-        return (share * raw).sum(0), Sample(mean, spread, cache(lambda: self.iterates(k)))
-
     @np.errstate(all="ignore")
     def measure(self, k: int, on_grid: bool) -> Row:
         """A row off the grid leaves no trace, so a resumed run's rows are an unbroken run's."""
         plan, memory, trials = self.plan, self.memory, self.plan.experiment.trials
-        readings = self.crew.ask(Worker.read, k)
-        raw_mean, sample = self._combine(readings, k)
-        self.sample = sample
+        reading = self.crew.read(k)
+        raw_mean, mean, scatter = (sums[:, self.places] for sums in reading[1:4])
+        self.sample = sample = Sample(mean, scatter / reading.rows, cache(lambda: self.iterates(k)))
         mse, consensus = plan.problem.errors(sample)
         alpha, beta = plan.steps.at(k)
         central = plan.problem.distance(self.central_iterate(k)) if self.central else mse * np.nan
@@ -109,16 +100,14 @@ class Observer:
             drift = memory["drifts"].sum(0) / memory["drift_counts"].sum()
             row["residual"] = float(np.vdot(drift, drift)) / trials
         if any(side.ledger for side in plan.sides):
-            row |= audit.ledger_columns(plan, readings, scale)
+            row |= audit.ledger_columns(plan, reading, scale)
         if trials > 1:
             errors = by_trial.std(0, ddof=1) / np.sqrt(trials)
             row |= {f"{name}_se": error for name, error in zip(names, errors.tolist(), strict=True)}
 
         self.tallies = {
-            label: audit.add_tallies(
-                [memory[f"tally_{label}"], *(r.tallies[label] for r in readings)]
-            )
-            for label in readings[0].tallies
+            label: add_tallies(memory[f"tally_{label}"], tally)
+            for label, tally in reading.tallies.items()
         }
         if on_grid:
             memory["scale"] = np.array(scale)
