@@ -45,6 +45,10 @@ def philox(key: int, stream: Any, k: int, block: int) -> tuple[Any, Any]:
 def draw(key: int, streams: Pointer, count: int, k: int, words: Array) -> None:
     """Fill `words[:, :count]`, of shape (blocks, whole batches of streams, 4), for step k."""
     for block in range(len(words)):
+        if count == 1:  # One agent a rank: quicker than a batch with seven idle lanes.
+            pairs = cast(at(words, block), 0, np.int64)
+            pairs[0], pairs[1] = philox(key, streams[0], k, block)
+            continue
         for first in range(0, count, BATCH):
             low, high = philox(key, load8(streams, first), k, block)
             store(cast(at(words, block, first), 0, np.int64), 0, interleave(low, high))
