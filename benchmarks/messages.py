@@ -34,7 +34,7 @@ def links() -> None:
         "With 4 bits too",
         "tvopt over lossy",
     )
-    for agents, ranks in ((2, 2), (1024, 1), (1024, 2)):
+    for agents, ranks in ((2, 2), (16, 1), (1024, 1), (1024, 2)):
         effects = [{}, LOSSY, LOSSY | {"compress": "quantize:4"}]
         timers = [ours(ranks, agents=agents, links=effect) for effect in effects]
         perfect, lossy, quantized, tvopt = medians(

@@ -72,7 +72,7 @@ def ours(ranks: int, **settings: Any) -> Timer:
 
 def row(*cells: Any) -> None:
     shown = (
-        f"{float(f'{cell:.3g}'):,g}" if isinstance(cell, float) else str(cell) for cell in cells
+        f"{float(f'{cell:.3g}'):,.10g}" if isinstance(cell, float) else str(cell) for cell in cells
     )
     print("|", " | ".join(shown), "|", flush=True)
 

@@ -93,7 +93,13 @@ def million() -> None:
 
 
 def sweep() -> None:
-    table("100 points, -n 2", "Seconds", "Summed loops", "One start", "Over (loops / 2 + start)")
+    table(
+        "100 points, -n 2",
+        "Seconds",
+        "Summed loops",
+        "One start",
+        "Beyond the start, over loops / 2",
+    )
     axes = {"seed": list(range(10)), "V.every": [1, 2, 4, 5, 8, 10, 20, 25, 40, 50]}
     for iterations in (10_000, 100_000):
         experiment = new_folder().with_suffix(".toml")
@@ -109,7 +115,7 @@ def sweep() -> None:
             for path in out.glob("points/*/summary.json")
         )
         (begin,) = medians(command("run", "-n", 2, "--set", "iterations=1"))
-        row(f"{iterations:,} steps each", whole, loops, begin, whole / (loops / 2 + begin))
+        row(f"{iterations:,} steps each", whole, loops, begin, (whole - begin) / (loops / 2))
 
 
 def checkpoints() -> None:

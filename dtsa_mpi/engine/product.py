@@ -8,7 +8,7 @@ import numpy as np
 
 from dtsa_mpi.arrays import Floats
 from dtsa_mpi.engine.agents import Shape
-from dtsa_mpi.engine.native.language import Pointer, cast, fma, kernel, load8, store
+from dtsa_mpi.engine.native.language import Pointer, cast, fma, kernel, load8, prefetch, store
 
 PANEL = 8  # rows of the matrix that are computed together
 DEPTH = 256  # this many columns of a panel fit the first-level cache
@@ -22,19 +22,22 @@ def to_panels(matrices: Floats, shape: Shape) -> Floats:
 
 
 @kernel
-def _four_columns(panel: Pointer, z: Pointer, out: Pointer, depth: int, width: int) -> None:
-    s0, s1 = load8(out, 0), load8(out, width)
-    s2, s3 = load8(out, 2 * width), load8(out, 3 * width)
+def _four_columns(
+    panel: Pointer, z: Pointer, out: Pointer, depth: int, width: int, count: int
+) -> None:
+    """With fewer than four, the last is computed more than once, in time that would be idle."""
+    c1, c2, c3 = width, min(2, count - 1) * width, min(3, count - 1) * width
+    s0, s1, s2, s3 = load8(out, 0), load8(out, c1), load8(out, c2), load8(out, c3)
     for first in range(0, depth, PANEL):
         for offset in range(PANEL):  # A fixed count, which the compiler unrolls.
             j = first + offset
             a = load8(panel, j * PANEL)
-            s0, s1 = fma(z[j], a, s0), fma(z[width + j], a, s1)
-            s2, s3 = fma(z[2 * width + j], a, s2), fma(z[3 * width + j], a, s3)
+            s0, s1 = fma(z[j], a, s0), fma(z[c1 + j], a, s1)
+            s2, s3 = fma(z[c2 + j], a, s2), fma(z[c3 + j], a, s3)
     store(out, 0, s0)
-    store(out, width, s1)
-    store(out, 2 * width, s2)
-    store(out, 3 * width, s3)
+    store(out, c1, s1)
+    store(out, c2, s2)
+    store(out, c3, s3)
 
 
 @kernel
@@ -48,14 +51,24 @@ def _one_column(panel: Pointer, z: Pointer, out: Pointer, depth: int) -> None:
 @kernel
 def add_product(panels: Pointer, z: Pointer, out: Pointer, columns: int, width: int) -> None:
     """out += A z, for `columns` consecutive columns of `width` numbers."""
-    whole = columns & -4
-    for start in range(0, width, DEPTH):
-        depth = min(DEPTH, width - start)
+    start = 0
+    while start < width:
+        # A panel that is used once gains nothing from the cache, and is better read straight through.
+        depth = min(DEPTH, width - start) if columns > 4 else width
         for row in range(0, width, PANEL):
             panel = cast(panels, row * width + start * PANEL, np.float64)
-            for c in range(0, whole, 4):
-                source = cast(z, c * width + start, np.float64)
-                _four_columns(panel, source, cast(out, c * width + row, np.float64), depth, width)
-            for c in range(whole, columns):
-                source = cast(z, c * width + start, np.float64)
-                _one_column(panel, source, cast(out, c * width + row, np.float64), depth)
+            for c in range(0, columns, 4):
+                source, target = (
+                    cast(z, c * width + start, np.float64),
+                    cast(out, c * width + row, np.float64),
+                )
+                if width > DEPTH:  # Fetch a slice of the next panel from memory meanwhile.
+                    for line in range(4 * c, 4 * c + 16):
+                        prefetch(panel, (width + line) * PANEL)
+                if columns - c >= 4:
+                    _four_columns(panel, source, target, depth, width, 4)
+                elif columns - c > 1:
+                    _four_columns(panel, source, target, depth, width, columns - c)
+                else:
+                    _one_column(panel, source, target, depth)
+        start += depth

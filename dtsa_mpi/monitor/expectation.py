@@ -11,6 +11,7 @@ from dtsa_mpi.planning.plan import Plan
 from dtsa_mpi.theory import claims, prediction
 from dtsa_mpi.theory.system import blocks
 
+LEAST_SECONDS = 0.02  # With less to spend, even estimating the cost is a waste.
 TOO_SLOW = "it would have taken too long; use `dtsa predict`"
 
 
@@ -42,7 +43,7 @@ def affordable_prediction(
     """The exact curves if they take about `seconds` at most; otherwise the reason."""
     if reason := _objection(plan):
         return None, reason
-    if seconds <= 0 or prediction.cost(model := model_of(plan), ks) > seconds:
+    if seconds < LEAST_SECONDS or prediction.cost(model := model_of(plan), ks) > seconds:
         return None, TOO_SLOW
     return prediction.predict(model, ks), None
 

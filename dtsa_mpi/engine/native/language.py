@@ -61,6 +61,11 @@ def store(pointer: Pointer, offset: int, vector: Vector) -> None:
     raise NotImplementedError
 
 
+def prefetch(pointer: Pointer, offset: int) -> None:
+    """Start bringing an element into the second-level cache. Any address is safe."""
+    raise NotImplementedError
+
+
 def splat(value: float) -> Vector:
     """Four copies of a number."""
     raise NotImplementedError

@@ -141,6 +141,17 @@ def _less(left: Any, right: Any) -> Typed:
     return left, emit
 
 
+@primitive(language.prefetch)
+def _prefetch(_: Any, offset: Any) -> Typed:
+    def emit(context: Any, builder: Any, pointer: Any, index: Any) -> None:
+        address = element(context, builder, pointer, index, offset, types.uint8)
+        signature = ir.FunctionType(ir.VoidType(), [address.type, I32, I32, I32])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        builder.call(function, [address, I32(0), I32(2), I32(1)])  # read, fairly near, data
+
+    return types.none, emit
+
+
 @primitive(language.splat)
 def _splat(value: Any) -> Typed:
     return QUAD, lambda context, builder, scalar: spread(context, builder, scalar, value, QUAD)
