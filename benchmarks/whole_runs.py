@@ -34,6 +34,7 @@ def command(*words: Any, ranks: int = 0) -> Timer:
 
 
 def start() -> None:
+    command("run", "-n", 1, "--set", "iterations=1")()
     table("Whole process, warm", "Seconds", "Over Python's own start")
     python = [sys.executable, "-c"]
     mine, floor = medians(
@@ -100,6 +101,7 @@ def sweep() -> None:
         "One start",
         "Beyond the start, over loops / 2",
     )
+    command("run", "-n", 1, "--set", "iterations=1")()  # Compiles, if need be.
     axes = {"seed": list(range(10)), "V.every": [1, 2, 4, 5, 8, 10, 20, 25, 40, 50]}
     for iterations in (10_000, 100_000):
         experiment = new_folder().with_suffix(".toml")

@@ -53,7 +53,7 @@ def add_product(panels: Pointer, z: Pointer, out: Pointer, columns: int, width: 
     """out += A z, for `columns` consecutive columns of `width` numbers."""
     start = 0
     while start < width:
-        # A panel that is used once gains nothing from the cache, and is better read straight through.
+        # A panel that is used once gains nothing from the cache; read it straight through.
         depth = min(DEPTH, width - start) if columns > 4 else width
         for row in range(0, width, PANEL):
             panel = cast(panels, row * width + start * PANEL, np.float64)
