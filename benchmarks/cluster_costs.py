@@ -105,7 +105,7 @@ def main(stack):
             shared = rank_zero(links["TCP"], ranks, 1, own)
             print(
                 f"{ranks}, {agents}, {(own + shared) * 1e6:.1f}, "
-                f"{(shared + a) / (own + shared):.2%}, {ranks * letter:.2f}"
+                f"{(shared + a) / (own + shared):.2%}, {np.log2(ranks) * letter:.4f}"
             )
 
     print("checkpoints, and their share of the default interval")

@@ -1,6 +1,7 @@
 """The functions that users call."""
 
 import math
+import operator
 import time
 from collections.abc import Callable
 from functools import partial
@@ -33,7 +34,12 @@ if TYPE_CHECKING:
     from mpi4py import MPI
 
 Ranks = int | Literal["auto"] | None
+Source = Experiment | str | Path
 RANK_AN_AGENT_UP_TO = 16
+
+
+def _experiment(source: Source) -> Experiment:
+    return source if isinstance(source, Experiment) else Experiment.from_file(source)
 
 
 def _default_ranks(experiment: Experiment | None, folder: Path | None = None) -> int:
@@ -49,12 +55,12 @@ def _default_ranks(experiment: Experiment | None, folder: Path | None = None) ->
 
 def _count(ranks: Ranks, comm: "MPI.Intracomm | None", default: Callable[[], int]) -> int | None:
     if ranks != "auto":
-        return ranks
+        return None if ranks is None else operator.index(ranks)
     return None if launcher.given_ranks(comm) else default()
 
 
 def run(
-    experiment: Experiment | None = None,
+    experiment: Source | None = None,
     *,
     ranks: Ranks = None,
     comm: "MPI.Intracomm | None" = None,
@@ -68,7 +74,7 @@ def run(
     collectively on a communicator, and every rank gets the result. With neither, the launcher's
     ranks are used, or else this process alone. `resume` continues `out` if it holds a run.
     """
-    experiment = Experiment() if experiment is None else experiment
+    experiment = Experiment() if experiment is None else _experiment(experiment)
     if resume and out is None:
         raise InputError("resuming needs the folder to continue; give --out")
     folder = None if out is None else Path(out)
@@ -78,7 +84,7 @@ def run(
         out=folder,
         resume=resume,
         changes={},
-        ranks_asked=ranks if isinstance(ranks, int) else launcher.given_ranks(comm),
+        ranks_asked=launcher.given_ranks(comm) if ranks is None or ranks == "auto" else int(ranks),
         began=time.time(),
     )
     count = _count(ranks, comm, lambda: _default_ranks(experiment, folder if resume else None))
@@ -114,7 +120,7 @@ def resume(
 
 
 def sweep(
-    experiment: Experiment,
+    experiment: Source,
     *,
     out: str | Path,
     ranks: Ranks = None,
@@ -122,6 +128,7 @@ def sweep(
     progress: bool = False,
 ) -> Sweep:
     """Run those points of the experiment's `sweep` that `out` does not hold yet."""
+    experiment = _experiment(experiment)
     job = partial(sweep_job, experiment=experiment, out=Path(out), began=time.time())
     points = math.prod(map(len, experiment.sweep.values()))
     with shown(progress):
@@ -137,13 +144,14 @@ def load_sweep(folder: str | Path) -> Sweep:
 
 def load(folder: str | Path) -> Result:
     """The result of the run in a folder."""
+    read_summary(Path(folder))  # Says what is wrong with a folder that holds no run.
     return load_run(Path(folder))
 
 
-def predict(experiment: Experiment, *, asymptotic: bool = False) -> History:
+def predict(experiment: Source, *, asymptotic: bool = False) -> History:
     """The expected errors at the k of a run's history, with no sampling."""
-    plan = make_plan(experiment, Crew())
-    ks = rows_until(experiment.iterations, plan.period)
+    plan = make_plan(_experiment(experiment), Crew())
+    ks = rows_until(plan.experiment.iterations, plan.period)
     formula = prediction.asymptotic if asymptotic else prediction.predict
     return History(formula(expectation.model_of(plan), ks))
 

@@ -47,6 +47,10 @@ def to_path(value: Any) -> Path:
 def to_data(value: Any) -> Path | Floats:
     if isinstance(value, str | Path):
         return to_path(value)
+    if hasattr(value, "iloc") and list(value.index) != list(range(len(value))):
+        raise ValueError(
+            "has row labels, which would be ignored; put it in order and pass .to_numpy()"
+        )
     array = np.array(value.toarray() if hasattr(value, "toarray") else value, dtype=None, copy=True)
     if array.dtype.kind not in "iuf" or not np.isfinite(array).all():
         raise ValueError("must be the name of a file, or an array of finite real numbers")

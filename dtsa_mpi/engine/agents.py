@@ -51,7 +51,7 @@ class Agents(NamedTuple):
     tape: Floats
     unmixed: Floats  # (columns or 0, width): z as it would be with nothing received
     average: Floats  # (columns or 0, width): the weighted average of z over time
-    runtime: Array  # see `runtime.Slot`
+    runtime: Array  # see the module `runtime`
 
     @kernel
     def current(self, k: int, column: int, offset: int) -> Pointer:

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import time
 from typing import TYPE_CHECKING
 
 from dtsa_mpi.arrays import Array
@@ -10,8 +11,9 @@ if TYPE_CHECKING:
     from mpi4py import MPI
 
 # Positions in `Agents.runtime`.
-ISEND, IRECV, TEST, BYTE, YIELD, TIME, SLEEP, SPINS, STALL_SECONDS, AWAITED = range(10)
-SLOTS = 10
+ISEND, IRECV, TEST, BYTE, YIELD, CLOCK, SLEEP, CLOCK_ID = range(8)
+SPINS, NAPS, BACKOFF, STALL_SECONDS, AWAITED = range(8, 13)
+SLOTS = 13
 # With a core each, a message comes within this many polls, and yielding would only add latency.
 POLLS_BEFORE_YIELDING = 200
 
@@ -33,7 +35,10 @@ def _address(library: ctypes.CDLL, name: str) -> int:
 
 def fill(runtime: Array, comm: "MPI.Intracomm | None", crowded: bool) -> None:
     libc = ctypes.CDLL(None)
-    runtime[[YIELD, TIME, SLEEP]] = [_address(libc, n) for n in ("sched_yield", "time", "usleep")]
+    runtime[[YIELD, CLOCK, SLEEP]] = [
+        _address(libc, n) for n in ("sched_yield", "clock_gettime", "usleep")
+    ]
+    runtime[CLOCK_ID] = time.CLOCK_MONOTONIC
     runtime[SPINS] = 0 if crowded else POLLS_BEFORE_YIELDING
     if comm is not None:
         from mpi4py import MPI

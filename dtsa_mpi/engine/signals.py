@@ -16,8 +16,11 @@ def _note(number: int, _: object) -> None:
 
 
 @contextmanager
-def caught(for_good: bool = False) -> Iterator[None]:
-    """`for_good` is for a rank that will only exit afterwards, and must not be killed first."""
+def caught(for_good: bool = False, pass_on: bool = False) -> Iterator[None]:
+    """`for_good` is for a rank that will only exit afterwards, and must not be killed first.
+
+    `pass_on` is for a library call: afterwards SIGTERM does what the program meant it to.
+    """
     in_charge = threading.current_thread() is threading.main_thread()
     if not in_charge or signal.getsignal(signal.SIGUSR1) is _note:
         yield
@@ -26,6 +29,9 @@ def caught(for_good: bool = False) -> Iterator[None]:
     try:
         yield
     finally:
+        terminated = signal.SIGTERM in received
         received.clear()
         for number, handler in previous.items():
             signal.signal(number, signal.SIG_IGN if for_good else handler or signal.SIG_DFL)
+        if terminated and pass_on:
+            signal.raise_signal(signal.SIGTERM)

@@ -12,14 +12,21 @@ from dtsa_mpi.inputs.cells import INTEGER
 from dtsa_mpi.inputs.labelled import Labelled, labelled_matrix
 from dtsa_mpi.inputs.matrices import has_own_format, read_array, read_sparse
 from dtsa_mpi.inputs.sheets import read_sheet
-from dtsa_mpi.inputs.text import listed
+from dtsa_mpi.inputs.text import listed, notice
 
 Names = Sequence[str] | None
 
 
 def agent_order(labels: Names, names: Names, source: object) -> Ints | slice:
     """Where each agent is among the labels. Labels that name no node leave the order alone."""
-    if not labels or not names or not set(labels) & set(names):
+    if not labels:
+        return slice(None)
+    if not names:
+        numbers = list(map(str, range(len(labels))))
+        return agent_order(labels, numbers, source) if set(labels) == set(numbers) else slice(None)
+    if not set(labels) & set(names):
+        if not all(map(INTEGER.fullmatch, labels)):
+            notice("%s has labels that name no node, so it is taken in order.", source)
         return slice(None)
     place = {label: index for index, label in enumerate(labels)}
     if len(labels) == len(names) and place.keys() == set(names):

@@ -32,19 +32,17 @@ def within_tolerance(plan: Plan, row: Row, sample: Sample) -> bool:
 
 
 def _starting_error(history: list[Row]) -> float:
-    """The first that is not zero: a run may start at its solution."""
-    return next((error for error in map(error_of, history) if error > 0), 0.0)
+    """A run may start at its solution, to round-off; then its first step sets the scale."""
+    first, second = (*(error for error in map(error_of, history) if error > 0), 0.0, 0.0)[:2]
+    return first if first * BLOW_UP > second else second
 
 
 def has_diverged(plan: Plan, history: list[Row], size: float) -> bool:
     """`size` is the mean square of the iterates."""
     solution = plan.problem.solution
-    usual = max(
-        _starting_error(history), 0.0 if solution is None else float(np.vdot(solution, solution))
-    )
-    if len(history) > 2:
-        usual = max(usual, error_of(history[1]))
-    return not size < 1e300 or error_of(history[-1]) > BLOW_UP * usual
+    usual = [_starting_error(history), *(error_of(row) for row in history[1:2])]
+    usual.append(0.0 if solution is None else float(np.vdot(solution, solution)))
+    return not size < 1e300 or error_of(history[-1]) > BLOW_UP * max(usual)
 
 
 def likely_cause(plan: Plan) -> str:

@@ -8,6 +8,7 @@ from dtsa_mpi.engine.crew import Crew
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment import Experiment
 from dtsa_mpi.experiment.model import StepSettings
+from dtsa_mpi.inputs.text import notice
 from dtsa_mpi.planning.placement import place_agents
 from dtsa_mpi.planning.side import Side, require_outages_exist
 from dtsa_mpi.planning.topology import build_topologies, find_agent, with_defaults
@@ -73,6 +74,20 @@ def _require_acceleration(sides: list[Side], problem: Problem) -> None:
             )
 
 
+def _note_idle_keys(experiment: Experiment, sides: list[Side]) -> None:
+    overridden = experiment.W.model_fields_set & experiment.V.model_fields_set
+    for key in sorted(experiment.links.model_fields_set & overridden):
+        notice("links.%s has no effect, since W and V each set their own.", key)
+    for side in sides:
+        effects = side.turns[0].effects
+        if side.settings.burst is not None and not effects.loss.any():
+            notice("%s.burst has no effect without loss.", side.label)
+        if side.settings.compress_level is not None and not effects.level.any():
+            notice(
+                "%s.compress_level has no effect without a compressor that takes one.", side.label
+            )
+
+
 def make_plan(
     experiment: Experiment,
     crew: Crew,
@@ -89,6 +104,7 @@ def make_plan(
     W = Side("W", experiment.W.over(experiment.links), topologies["W"], problem, problem.shape.x)
     V = Side("V", experiment.V.over(experiment.links), topologies["V"], problem, problem.shape.y)
     require_outages_exist([W, V])
+    _note_idle_keys(experiment, [W, V])
     if experiment.method == "accelerated":
         _require_acceleration([W, V], problem)
     problem = problem.on_links(all(side.perfect and side.period == 1 for side in (W, V)))

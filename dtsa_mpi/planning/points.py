@@ -11,7 +11,7 @@ import numpy as np
 from dtsa_mpi.engine.crew import Crew
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment import Experiment
-from dtsa_mpi.experiment.archive import Digests
+from dtsa_mpi.experiment.content import Digests
 from dtsa_mpi.planning.plan import Plan, make_plan
 from dtsa_mpi.planning.shares import require_room
 from dtsa_mpi.planning.topology import build_topologies
@@ -34,6 +34,8 @@ def shown_values(values: list[Any]) -> list[Any]:
     """Arrays and graph objects go by their place in the list."""
 
     def shown(value: Any, place: int) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
         if isinstance(value, list | tuple):
             return [shown(member, place) for member in value]
         if isinstance(value, dict):
@@ -59,8 +61,9 @@ def _built_once(draft: Draft) -> Draft:
 
 def _harmonise(plans: list[Plan], share_steps: bool) -> list[Plan]:
     period = math.lcm(*(plan.period for plan in plans))
+    # A pose graph's steps are constants that belong to its momentum, and cannot be mixed.
     automatic = [plan.steps for plan in plans if plan.automatic]
-    if automatic and share_steps:
+    if automatic and share_steps and plans[0].problem.relay is None:
         steps = most_cautious(automatic)
         plans = [plan.with_steps(steps) if plan.automatic else plan for plan in plans]
     return [replace(plan, period=period) for plan in plans]

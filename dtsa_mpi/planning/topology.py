@@ -80,11 +80,13 @@ def build_networks(
     recipes = {"W": _recipe(W)}
     if _names_a_graph(V):
         recipes["V"] = _recipe(V)
-    elif V.weights is not None:
-        recipes["V"] = recipes["W"]._replace(weights=V.weights)
+    elif V.weights is not None or V.radius is not None:
+        own = {key: getattr(V, key) for key in ("weights", "radius") if getattr(V, key) is not None}
+        recipes["V"] = recipes["W"]._replace(**own)
         if W.graph is None and _names_a_graph(W):
             raise InputError(
-                "V has a weight rule but no graph, and W has only a matrix; set V.graph"
+                "V has settings for a graph but none of its own, and W has only a matrix; set "
+                "V.graph"
             )
     size, built = draft.agents or experiment.agents or ranks or DEFAULT_AGENTS, {}
     for label in sorted(recipes, key=lambda label: not recipes[label].sized):

@@ -168,6 +168,17 @@ class LeastSquaresSettings(ProblemSettings):
                 f'"{name}" cannot be fitted on; rename it, or leave it out of problem.columns'
             )
         values = np.column_stack([*map(table.numbers, names), target])
+        for name, column in zip(names, values.T, strict=False):
+            if (
+                self.columns is None
+                and column[0] in (0, 1)
+                and len(column) > 9
+                and (np.diff(column) == 1).all()
+            ):
+                raise InputError(
+                    f'the column "{name}" of {self.table} only counts the rows; list the columns '
+                    "to fit on in problem.columns, with it or without"
+                )
         labels = table.labels(self.split_by) if self.split_by else None
         agents = None if labels is None else len(np.unique(labels))
         return Draft(agents, partial(self._build, [*names, self.target], values, labels))

@@ -29,6 +29,10 @@ def holds_sweep(folder: Path) -> bool:
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
+    if holds_sweep(folder):
+        raise InputError(
+            f"{folder} holds a sweep; continue it with `dtsa sweep`, or read it with load_sweep"
+        )
     if (folder / LOCK).exists() and not (holds_run(folder) or holds_sweep(folder)):
         raise InputError(
             f"the run in {folder} has not taken its first step, so there is nothing to resume; "

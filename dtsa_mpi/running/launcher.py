@@ -49,7 +49,7 @@ def perform(
         raise InputError(
             f"the number of ranks must be from 1 to {MAX_SPAWNED:,}; for more, use mpirun"
         )
-    with signals.caught():
+    with signals.caught(pass_on=True):
         world = comm or environment.inherited()
         if world is None:
             return (

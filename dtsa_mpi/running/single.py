@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from dtsa_mpi.engine.crew import Crew
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment import Experiment, archive
+from dtsa_mpi.experiment.continuation import continued
 from dtsa_mpi.monitor.checks import error_of
 from dtsa_mpi.planning.plan import Plan, make_plan
 from dtsa_mpi.planning.shares import require_room
@@ -71,14 +72,10 @@ def stored_experiment(
     folder: Path, asked: Experiment | None, changes: dict[str, float]
 ) -> Experiment:
     run_folder.read_summary(folder)  # A newer format is refused before anything is parsed.
+    if run_folder.holds_sweep(folder.resolve().parent.parent):
+        raise InputError(f"{folder} is a point of a sweep; change the sweep and run that again")
     stored = Experiment.from_file(folder / "experiment.toml", changes)
-    if asked is None:
-        return stored
-    archive.require_same(asked, stored, folder)
-    # The user's own code is in no folder.
-    code = {name: value for name, value in asked.problem if callable(value)}
-    adjusted = {name: getattr(asked, name) for name in archive.ADJUSTABLE & asked.model_fields_set}
-    return stored.changed(problem=stored.problem.changed(**code), **adjusted)
+    return stored if asked is None else continued(asked, stored, folder)
 
 
 def _reopen(folder: Path, experiment: Experiment, crew: Crew) -> tuple[Plan, Checkpoint | None]:

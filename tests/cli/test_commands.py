@@ -1,4 +1,5 @@
 import json
+import signal
 import sys
 
 import numpy as np
@@ -98,3 +99,14 @@ def test_eleven_ranks_on_abilene_from_csv_files(tmp_path):
     summary = json.loads(done.stdout)
     assert (done.returncode, summary["ranks"], round(summary["sigma_W"], 6)) == (0, 11, 0.918454)
     assert {check["state"] for check in summary["checks"].values()} == {"passed"}
+
+
+def test_sigterm_ends_a_script_once_its_run_is_saved(tmp_path):
+    script = """
+import os, signal, dtsa_mpi
+drift = lambda k, x, y: (k == 5 and os.kill(os.getpid(), signal.SIGTERM)) or (x, y)
+problem = {"factory": lambda *_: drift, "fast": 1, "slow": 1}
+dtsa_mpi.run(dtsa_mpi.Experiment(problem=problem, steps={"alpha0": 1, "beta0": 1}), out="run")
+"""
+    assert execute([sys.executable, "-c", script]).returncode == -signal.SIGTERM
+    assert json.loads((tmp_path / "run" / "summary.json").read_text())["status"] == "stopped"

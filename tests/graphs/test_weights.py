@@ -75,7 +75,7 @@ def test_fastest_weights_reach_the_known_optimum(spec, sigma):
 
 def test_fastest_weights_name_their_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "cvxpy", None)
-    with pytest.raises(InputError, match=r"dtsa-mpi\[fastest\]"):
+    with pytest.raises(InputError, match=r"\.\[fastest\]"):
         build_network("ring:5", "fastest")
 
 

@@ -138,3 +138,13 @@ def test_a_bad_mdp_is_refused(tmp_path, more, reason):
 def test_an_environments_name_cannot_import_a_module():
     with pytest.raises(InputError, match="no toy-text environment"):
         gtd(10, mdp="gymnasium:this:FrozenLake-v1")
+
+
+def test_a_logs_columns_are_not_guessed_at(tmp_path, caplog):
+    log = tmp_path / "log.csv"
+    log.write_text("state,next_state,reward,Terminated,action\n0,1,0,False,1\n1,0,1,True,0\n")
+    np.testing.assert_allclose(gtd(1, transitions=log, gamma=0.9).y_star, [0.9, 1])
+    assert "'action' are not used" in caplog.text
+    log.write_text("state,next_state,reward,reward_total\n0,1,0,0\n1,0,1,1\n")
+    with pytest.raises(InputError, match="either one column reward"):
+        gtd(1, transitions=log, gamma=0.9)

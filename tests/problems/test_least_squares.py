@@ -46,6 +46,7 @@ def test_wine_on_abilene_with_four_bits():
         ("a,b,y\n1,7,0\n2,7,1\n3,7,1\n4,7,3\n", "'b' are constant"),
         ("a,b,y\n1,2,0\n2,,1\n3,6,1\n", "line 3"),
         ("a,b,y\n1,2,0\n", "too few"),
+        ("id,b,y\n" + "".join(f"{i},{i % 3},{i % 4}\n" for i in range(12)), "only counts the rows"),
     ],
 )
 def test_a_table_without_one_fit_is_refused(tmp_path, text, reason):

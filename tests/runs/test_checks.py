@@ -103,3 +103,10 @@ def test_sigma_of_abilene():
         Experiment(iterations=1, W={"graph": DATA / "graphs" / "Abilene.graphml"})
     ).summary
     assert summary["sigma_W"] == summary["sigma_V"] == pytest.approx(0.918454, abs=1e-6)
+
+
+def test_a_solution_that_is_zero_to_round_off_does_not_look_divergent():
+    result = run(Experiment(problem={"A": np.eye(2), "b": [[0.1, 0.1], [0.2, 0.2], [-0.3, -0.3]]}))
+    assert result.summary["iterations"] == 100_000
+    assert "failed" not in states(result)
+    assert result.summary["checks"]["convergence"]["threshold"] > 1e-8

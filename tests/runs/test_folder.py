@@ -155,3 +155,28 @@ def test_the_prediction_is_kept_with_the_run(tmp_path):
         .prediction.to_pandas()
         .equals(dtsa_mpi.predict(experiment).to_pandas())
     )
+
+
+def test_resuming_with_another_graph_is_refused_however_it_is_given(inputs, tmp_path):
+    (inputs / "other.edges").write_text("0 1\n1 2\n2 3\n3 0\n")
+    graphs = [
+        inputs / "net.edges",
+        inputs / "other.edges",
+        nx.path_graph(4),
+        nx.star_graph(3),
+        "star:4",
+        None,
+    ]
+    for number, first in enumerate(graphs):
+        run(Experiment(iterations=2, W={"graph": first}), out=tmp_path / str(number))
+        for other in graphs[:number] + graphs[number + 1 :]:
+            with pytest.raises(InputError, match=r"another value of W\.graph"):
+                run(Experiment(W={"graph": other}), out=tmp_path / str(number), resume=True)
+
+
+def test_a_run_that_met_its_tolerance_goes_on_without_one(inputs, tmp_path):
+    met = run(Experiment.from_file(inputs / "run.toml", {"tolerance": 0.5}), out=tmp_path / "run")
+    assert met.summary["iterations"] < 500
+    assert_same_bits(
+        run(inputs / "run.toml", out=tmp_path / "run", resume=True), run(inputs / "run.toml")
+    )

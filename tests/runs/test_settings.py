@@ -176,3 +176,18 @@ def test_labelled_rows_and_links_are_matched_by_name(tmp_path):
     pd.DataFrame(b, ["Oslo", "Berne", "Rome"]).to_csv(tmp_path / "b.csv")
     with pytest.raises(InputError, match="lacks 'Bern'"):
         run(labelled)
+
+
+def test_numbered_rows_go_to_the_agents_of_those_numbers(tmp_path):
+    shuffled = pd.DataFrame(linear(3)["b"]).iloc[[2, 0, 1]]
+    shuffled.to_csv(tmp_path / "b.csv")
+    plain = Experiment(iterations=20, problem=linear(3), W={"graph": "path"})
+    assert_same_bits(run(plain), run(plain.with_settings({"problem.b": tmp_path / "b.csv"})))
+    with pytest.raises(InputError, match="row labels"):
+        plain.with_settings({"problem.b": shuffled})
+
+
+def test_keys_without_effect_are_pointed_out(caplog):
+    make_plan(Experiment(links={"delay": 1, "burst": 3}, W={"delay": 0}, V={"delay": 0}), Crew())
+    assert "links.delay has no effect" in caplog.text
+    assert "W.burst has no effect" in caplog.text

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from cases import EXAMPLES
+from cases import EXAMPLES, POSES
 from helpers import assert_same_bits
 
 import dtsa_mpi
@@ -88,3 +88,30 @@ def test_the_ready_experiment_reproduces_the_papers_claims(tmp_path):
         assert np.polyfit(slowness, family["theory.lemma_bound.measured_log10"], 1)[
             0
         ] == pytest.approx(2, abs=0.1)
+
+
+def test_a_pose_graph_converges_at_every_point_and_from_stored_steps(tmp_path):
+    study = Experiment(problem=POSES, sweep={"links.loss": list(np.array([0, 0.1]))})
+    points = dtsa_mpi.sweep(study, out=tmp_path).points
+    assert [point.settings for point in points] == [{"links.loss": 0}, {"links.loss": 0.1}]
+    late = Experiment.from_file(points[0].folder / "experiment.toml", {"links.delay": [0, 2]})
+    for summary in [dtsa_mpi.run(late).summary, *(point.summary for point in points)]:
+        assert summary["checks"]["convergence"]["state"] == "passed"
+    with pytest.raises(InputError, match="a point of a sweep"):
+        dtsa_mpi.resume(points[0].folder)
+    with pytest.raises(InputError, match="holds a sweep"):
+        dtsa_mpi.load(tmp_path)
+
+
+def test_points_that_differ_only_in_their_factory_are_different_points(tmp_path):
+    def towards(value):
+        return lambda *_: lambda k, x, y: (x - value, y - value)
+
+    problem, steps = {"kind": "custom", "fast": 1, "slow": 1}, {"alpha0": 1, "beta0": 1}
+    study = Experiment(
+        iterations=3,
+        problem=problem,
+        steps=steps,
+        sweep={"problem.factory": [towards(1), towards(5)]},
+    )
+    assert [point.load().y.mean() for point in dtsa_mpi.sweep(study, out=tmp_path).points] == [1, 5]

@@ -12,6 +12,8 @@ from dtsa_mpi.engine.parts import blank
 # Columns of `Post.peers`.
 RANK, OFFSET, BYTES, SLACK = range(4)
 STATUS_WORDS = 8  # room for any library's MPI_Status
+SECOND, SLOW_YIELD = 10**9, 10**6  # nanoseconds
+MOST_NAPS = 300
 
 
 class Post(NamedTuple):
@@ -70,17 +72,39 @@ class Post(NamedTuple):
         return bool(flag[0])
 
     @kernel
+    def _nanoseconds(self, c: Array) -> int:
+        time = at(self.status, 1)
+        call(c[runtime.CLOCK], c[runtime.CLOCK_ID], time)
+        return int(time[0] * SECOND + time[1])
+
+    @kernel
+    def _pause(self, c: Array) -> int:
+        """Let another process run, and give the time afterwards.
+
+        A yield is the quickest way to another rank, but hands an unrelated busy program a whole
+        time slice. After such a yield, naps serve better, and for longer if it recurs.
+        """
+        before, napping = self._nanoseconds(c), c[runtime.NAPS] > 0
+        call(c[runtime.SLEEP] if napping else c[runtime.YIELD], 1)
+        after = self._nanoseconds(c)
+        if napping:
+            c[runtime.NAPS] -= 1
+        elif after - before > SLOW_YIELD:
+            c[runtime.NAPS] = c[runtime.BACKOFF] = min(2 * c[runtime.BACKOFF] + 8, MOST_NAPS)
+        else:
+            c[runtime.BACKOFF] = max(c[runtime.BACKOFF] - 1, 0)
+        return after
+
+    @kernel
     def _wait(self, c: Array, slot: int, peer: int) -> int:
-        polls, waited, before = 0, 0, 0
+        polls = waited = before = 0
         while not self._done(c, at(self.requests, slot, peer)):
             polls += 1
             if polls > c[runtime.SPINS]:
-                call(c[runtime.YIELD])
-                # Counting ticks, not their size, forgives a job that was suspended as a whole.
-                now = call(c[runtime.TIME], 0)
-                waited += before != 0 and now != before
-                before = now
-                if waited > c[runtime.STALL_SECONDS]:
+                # A very long pause means that the job was suspended as a whole.
+                now = self._pause(c)
+                waited, before = waited + (min(now - before, SECOND) if before else 0), now
+                if waited > c[runtime.STALL_SECONDS] * SECOND:
                     c[runtime.AWAITED] = self.peers[peer, RANK]
                     return 1
         return 0

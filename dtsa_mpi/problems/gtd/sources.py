@@ -8,6 +8,7 @@ from dtsa_mpi.arrays import Floats
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.inputs.matrices import read_arrays
 from dtsa_mpi.inputs.tables import Table, read_table
+from dtsa_mpi.inputs.text import listed, notice
 from dtsa_mpi.limits import MAX_DIMENSION
 from dtsa_mpi.problems.gtd.chain import (
     END,
@@ -19,6 +20,7 @@ from dtsa_mpi.problems.gtd.chain import (
 )
 
 NEEDED, OPTIONAL = ("P", "rewards", "features", "gamma"), ("start", "behaviour", "theta0")
+ENDINGS, PREFIXES = ("done", "terminal", "terminated"), ("reward", "phi", "next_phi")
 
 
 def read_mdp(path: Path) -> Chain:
@@ -68,9 +70,10 @@ def read_log(path: Path, gamma: float, features: Floats | None) -> Chain:
     table = read_table(path)
     steps = np.arange(len(table))
     rewards = _columns(table, "reward")
-    if not len(rewards):
+    if not len(rewards) or (len(rewards) > 1 and "reward" in table.names):
         raise InputError(
-            f"{path} needs a column reward, or one for each agent: reward_0, reward_1 and so on"
+            f"{path} needs either one column reward, or one for each agent: reward_0, reward_1 "
+            "and so on"
         )
     if "state" in table.names:
         before, after = numbers = np.array([table.numbers("state"), table.numbers("next_state")])
@@ -89,12 +92,18 @@ def read_log(path: Path, gamma: float, features: Floats | None) -> Chain:
             )
         then = [table.numbers("next_" + name) for name in table.names if name.startswith("phi")]
         features, before, after = np.hstack([now, then]).T, steps, steps + len(steps)
-    if "done" in table.names:
-        flags = [str(label).lower() for label in table.labels("done")]
+    known = {
+        "state",
+        "next_state",
+        "rho",
+        *(ends := [n for n in table.names if n.lower() in ENDINGS]),
+    }
+    if unused := [n for n in table.names if n not in known and not n.startswith(PREFIXES)]:
+        notice("%s: the columns %s are not used.", path, listed(unused))
+    for end in ends:
+        flags = [str(label).lower() for label in table.labels(end)]
         spelt = set(flags) <= {"true", "false"}
-        after = np.where(
-            np.equal(flags, "true") if spelt else table.numbers("done") != 0, END, after
-        )
+        after = np.where(np.equal(flags, "true") if spelt else table.numbers(end) != 0, END, after)
     ratio = table.numbers("rho") if "rho" in table.names else np.ones(len(steps))
     if ratio.min() < 0:
         raise InputError(f"{path} has a negative importance weight in its column rho")

@@ -126,7 +126,7 @@ class PoseProblem(Problem):
             pivots=1 / joined([f.U.diagonal() for f in factors]),
             row_order=order("perm_r"),
             column_order=order("perm_c"),
-            step=float(step),
+            step=float(step if self.momentum else min(step, PLAIN_STEP)),
             # The heavy ball's best weight for this step, when the spectrum ends at 2.
             momentum=float(max(0, np.sqrt(2 * step) - 1) ** 2) * self.momentum,
             values=blank(len(rows) * block, 4),
