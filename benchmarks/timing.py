@@ -62,9 +62,9 @@ def ours(ranks: int, **settings: Any) -> Timer:
         return dtsa_mpi.run(dtsa_mpi.Experiment(**settings, **length), ranks=ranks).summary
 
     trial = step(iterations=20)
-    for _ in range(4):
+    for _ in range(8):
         iterations = max(20, int(SECONDS * trial["iterations"] / trial["loop_seconds"]))
-        if trial["loop_seconds"] > SECONDS / 10:
+        if trial["loop_seconds"] > SECONDS / 2:
             break
         trial = step(iterations=min(iterations, 100 * trial["iterations"]))
     return lambda: step(iterations=iterations)["loop_seconds"] / iterations

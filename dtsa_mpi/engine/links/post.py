@@ -82,7 +82,7 @@ class Post(NamedTuple):
         """Let another process run, and give the time afterwards.
 
         A yield is the quickest way to another rank, but hands an unrelated busy program a whole
-        time slice. After such a yield, naps serve better, and for longer if it recurs.
+        time slice. After such a yield, naps serve better, and for longer if it recurs in a block.
         """
         before, napping = self._nanoseconds(c), c[runtime.NAPS] > 0
         call(c[runtime.SLEEP] if napping else c[runtime.YIELD], 1)
@@ -91,8 +91,6 @@ class Post(NamedTuple):
             c[runtime.NAPS] -= 1
         elif after - before > SLOW_YIELD:
             c[runtime.NAPS] = c[runtime.BACKOFF] = min(2 * c[runtime.BACKOFF] + 8, MOST_NAPS)
-        else:
-            c[runtime.BACKOFF] = max(c[runtime.BACKOFF] - 1, 0)
         return after
 
     @kernel
@@ -145,6 +143,7 @@ class Post(NamedTuple):
     @kernel
     def complete(self, c: Array, k: int) -> int:
         """Finish every message of the steps before k."""
+        c[runtime.BACKOFF] = 0
         if self.collect(c, self.round_at(k - 1), 0):
             return 1
         for slot in range(len(self.mail)):
