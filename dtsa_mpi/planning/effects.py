@@ -1,6 +1,5 @@
 """Gives each link of a graph its loss, delay, outages, message size and speed."""
 
-import logging
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +12,7 @@ from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment.network import ATTRIBUTE, Graph, Outage, split_compress
 from dtsa_mpi.graphs import Network
 from dtsa_mpi.inputs.by_agent import read_pairs
+from dtsa_mpi.inputs.text import notice
 from dtsa_mpi.limits import MAX_DELAY
 from dtsa_mpi.planning.edges import Edges
 from dtsa_mpi.planning.topology import find_agent
@@ -67,9 +67,7 @@ class Effects:
         value, attributes = getattr(self._settings, key), self._network.attributes
         name = f"{self._label}.{key}"
         if value is None and key in attributes:
-            logging.getLogger("dtsa_mpi").warning(
-                '%s comes from the graph\'s "%s" attribute.', name, key
-            )
+            notice('%s comes from the graph\'s "%s" attribute.', name, key)
             value = ATTRIBUTE + key
         if isinstance(value, str):
             if value.removeprefix(ATTRIBUTE) not in attributes:

@@ -1,6 +1,5 @@
 """Builds the graphs W and V, and settles how many agents there are."""
 
-import logging
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,6 +8,7 @@ from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment import Experiment
 from dtsa_mpi.experiment.network import AgentName, Graph
 from dtsa_mpi.graphs import Network
+from dtsa_mpi.inputs.text import notice
 from dtsa_mpi.problems.base import Draft
 from dtsa_mpi.results.networks import Topology
 
@@ -62,7 +62,7 @@ def _build(recipe: Recipe, label: str, size: int) -> list[Network]:
             raise InputError(f"{label}: {error}") from None
         networks[turn], size = network, network.agents
         for note in network.notes:
-            logging.getLogger("dtsa_mpi").warning("%s: %s", label, note)
+            notice("%s: %s", label, note)
     return [networks[turn] for turn in sorted(networks)]
 
 

@@ -2,13 +2,13 @@
 
 import errno
 import fcntl
-import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from dtsa_mpi.errors import InputError
+from dtsa_mpi.inputs.text import notice
 from dtsa_mpi.results import files
 from dtsa_mpi.results.result import Result
 
@@ -65,9 +65,7 @@ def locked(folder: Path) -> Iterator[None]:
                     f"another process is writing {folder}; wait for it, or choose another --out"
                 ) from None
             # Some cluster file systems are mounted without locks.
-            logging.getLogger("dtsa_mpi").warning(
-                "Cannot lock %s (%s); start only one run there.", folder, error.strerror
-            )
+            notice("Cannot lock %s (%s); start only one run there.", folder, error.strerror)
         yield
 
 
