@@ -1,15 +1,20 @@
 """Measures rivals in turn, so that the machine's mood falls on all alike, and prints tables."""
 
+import json
 import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
 
+import numpy as np
+
 import dtsa_mpi
+from dtsa_mpi.arrays import Floats
 from dtsa_mpi.running.environment import ONE_THREAD
 from dtsa_mpi.running.spawn import find_mpiexec, launch_environment
 
@@ -55,19 +60,29 @@ def baseline(name: str, *arguments: Any, ranks: int = 0) -> Timer:
     return lambda: float(execute(command, ranks).split()[-1])
 
 
+def steps_for(seconds_a_step: Callable[[int], float]) -> int:
+    """The length of a run that lasts about `SECONDS`."""
+    steps = 20
+    while (seconds := steps * seconds_a_step(steps)) < SECONDS / 2:
+        steps = int(steps * min(100, SECONDS / seconds))
+    return max(20, int(steps * SECONDS / seconds))
+
+
 def ours(ranks: int, **settings: Any) -> Timer:
     """Seconds a step of a whole run from k = 0, monitor and history included."""
 
-    def step(**length: float) -> dict[str, Any]:
-        return dtsa_mpi.run(dtsa_mpi.Experiment(**settings, **length), ranks=ranks).summary
+    def seconds_a_step(steps: int) -> float:
+        experiment = dtsa_mpi.Experiment(**settings, iterations=steps)
+        return float(dtsa_mpi.run(experiment, ranks=ranks).summary["loop_seconds"] / steps)
 
-    trial = step(iterations=20)
-    for _ in range(8):
-        iterations = max(20, int(SECONDS * trial["iterations"] / trial["loop_seconds"]))
-        if trial["loop_seconds"] > SECONDS / 2:
-            break
-        trial = step(iterations=min(iterations, 100 * trial["iterations"]))
-    return lambda: step(iterations=iterations)["loop_seconds"] / iterations
+    return partial(seconds_a_step, steps_for(seconds_a_step))
+
+
+def paired(*words: str, **settings: Any) -> dict[str, Floats]:
+    """Seconds a step in each turn of `benchmarks.paired`."""
+    command = [sys.executable, "-m", "benchmarks.paired", json.dumps(settings), *words]
+    turns = json.loads(execute(command, 2).splitlines()[-1])
+    return {name: np.array([turn[name] for turn in turns]) for name in turns[0]}
 
 
 def row(*cells: Any) -> None:

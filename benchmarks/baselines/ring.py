@@ -1,6 +1,5 @@
 """One agent a rank, on a ring, d = 4: `python -m benchmarks.baselines.ring KIND`."""
 
-import ctypes
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -74,43 +73,10 @@ def disropt() -> Advance:
     return advance
 
 
-def bare() -> Advance:
-    """The same messages from a compiled loop, with no arithmetic. For two ranks."""
-    import numba
-
-    word, library = ctypes.c_int64, ctypes.CDLL(MPI.__file__)
-    send, receive = (
-        ctypes.CFUNCTYPE(ctypes.c_int, *[word] * 7)((name, library))
-        for name in ("MPI_Isend", "MPI_Irecv")
-    )
-    test = ctypes.CFUNCTYPE(ctypes.c_int, word, word, word)(("MPI_Test", library))
-    byte, *comms = (word(item.handle).value for item in (MPI.BYTE, *GRAPHS))
-    memory = np.zeros(1024, np.int64)
-
-    @numba.njit
-    def loop(steps: int, memory: Any, peer: int, graphs: tuple[int, ...]) -> None:
-        base = np.int64(memory.ctypes.data)
-        for _ in range(steps):
-            for side in range(2):
-                send(
-                    base + 512 + 64 * side, 8 * D, byte, peer, 0, graphs[side], base + 16 + 8 * side
-                )
-                receive(
-                    base + 1024 + 64 * side, 8 * D, byte, peer, 0, graphs[side], base + 8 * side
-                )
-            for request in range(4):
-                memory[8] = 0
-                while not memory[8]:  # Polling is quicker than MPICH's own wait.
-                    test(base + 8 * request, base + 64, base + 128)
-
-    return lambda steps: loop(steps, memory, NEIGHBOURS[0], tuple(comms))
-
-
 KINDS = {
     "plain": lambda: plain(linear_drift()),
     "gtd": lambda: plain(gtd_drift()),
     "disropt": disropt,
-    "bare": bare,
 }
 
 if __name__ == "__main__":

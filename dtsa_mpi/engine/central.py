@@ -35,9 +35,17 @@ class Central(NamedTuple):
 
     @kernel
     def drift(self, agents: Agents, k: int) -> int:
-        width = agents.shape.width
+        # Constants let the compiler drop the loops for the commonest shape.
+        if agents.shape.width == 8 and agents.trials == 1:
+            self._drift(agents, k, 8, 1)
+        else:
+            self._drift(agents, k, agents.shape.width, agents.trials)
+        return 0
+
+    @kernel
+    def _drift(self, agents: Agents, k: int, width: int, trials: int) -> None:
         relative = agents.tape.shape[2] > width
-        for trial in range(agents.trials):
+        for trial in range(trials):
             sums = agents.taped(k, trial)
             z, g = agents.current(k, trial, 0), agents.upcoming(k, trial, 0)
             for q in range(0, width, LANES):
@@ -50,5 +58,4 @@ class Central(NamedTuple):
                     )
         if len(self.panels):
             z = at(self.offset) if relative else agents.current(k, 0, 0)
-            add_product(at(self.panels), z, agents.upcoming(k, 0, 0), agents.trials, width)
-        return 0
+            add_product(at(self.panels), z, agents.upcoming(k, 0, 0), trials, width, k)

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 from mpi4py import MPI
@@ -12,7 +12,8 @@ from mpi4py.util import pkl5
 
 from dtsa_mpi.arrays import Array, Floats
 
-LETTER, ROLL_CALL = range(2)
+T = TypeVar("T")
+LETTER, ROLL_CALL, SUM = range(3)
 ROLL_CALL_SECONDS = 2.5
 ABORT_STATUS = 3
 ANYONE = -1
@@ -25,6 +26,11 @@ class Courier:
         self.library = " ".join(MPI.Get_library_version().splitlines()[0].split(",")[0].split())
         self._objects = pkl5.Intracomm(self.comm)
         self._sending: list[Any] = []
+        # A binomial tree, so that rank 0 hears from log₂ of the ranks.
+        self.parent = self.rank & (self.rank - 1)
+        reach = min(self.rank - self.parent or self.size, self.size - self.rank)
+        self.children = [self.rank + (1 << bit) for bit in range((reach - 1).bit_length())]
+        self._terms = np.empty(0)
         self.patience: Callable[[], float] = lambda: np.inf
 
     def close(self) -> None:
@@ -52,10 +58,29 @@ class Courier:
         self.wait(self.comm.Ibcast(words).Test, ANYONE if self.rank == 0 else 0)
 
     def add_up(self, *arrays: Floats) -> None:
-        """Sum each array over the ranks, into rank 0's."""
-        buffers = [(MPI.IN_PLACE, a) if self.rank == 0 else (a, None) for a in arrays if a.size]
-        requests = [self.comm.Ireduce(*pair) for pair in buffers]
-        self.wait(lambda: MPI.Request.Testall(requests), ANYONE)
+        """Sum each array over the ranks, into rank 0's.
+
+        MPI_Ireduce takes up to ten times as long, since it allocates its buffers at every call.
+        """
+        for child in self.children:
+            for array in arrays:
+                if len(self._terms) < array.size:
+                    self._terms = np.empty(array.size)
+                terms = self._terms[: array.size].reshape(array.shape)
+                self.wait(self.comm.Irecv(terms, child, SUM).Test, child)
+                with np.errstate(all="ignore"):
+                    array += terms
+        for array in arrays if self.rank else ():
+            self.wait(self.comm.Isend(array, self.parent, SUM).Test, self.parent)
+
+    def merge(self, own: T, merged: Callable[[T, T], T]) -> T:
+        """Merge a value from each rank, into rank 0's."""
+        for child in self.children:
+            own = merged(own, self.receive(child))
+        if self.rank:
+            self.send(own, self.parent)
+            self.flush()
+        return own
 
     def send(self, letter: Any, rank: int) -> None:
         self._sending.append(self._objects.isend(letter, rank, LETTER))

@@ -167,17 +167,8 @@ class Crew:
             self.courier.abort(f"rank 0 failed:\n{traceback.format_exc()}")
 
     def _read(self, k: int) -> Reading:
-        """Up a binomial tree, so that rank 0 hears from log₂ of the ranks."""
-        reading, reach = self.worker.read(k), 1
-        while self.courier and reach < self.size:
-            if self.rank & reach:
-                self.courier.send(reading, self.rank - reach)
-                self.courier.flush()
-                break
-            if self.rank + reach < self.size:
-                reading = reading.merged(self.courier.receive(self.rank + reach))
-            reach *= 2
-        return reading
+        reading = self.worker.read(k)
+        return self.courier.merge(reading, Reading.merged) if self.courier else reading
 
     def _advance(self, start: int, stop: int) -> Alarms:
         worker = self.worker

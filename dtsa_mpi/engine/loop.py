@@ -13,6 +13,7 @@ from dtsa_mpi.engine import runtime
 from dtsa_mpi.engine.agents import Agents, Span
 from dtsa_mpi.engine.native.language import LANES, at, call, fma, kernel, load, store
 from dtsa_mpi.engine.philox import uniform_pair
+from dtsa_mpi.engine.schedule import Schedule
 
 # A row of hook addresses starts with the address of the part, then that of the agents.
 PROBLEM_HOOKS = ("drift", "settle")
@@ -31,16 +32,9 @@ class TimeScale(NamedTuple):
     """x with W and α, or y with V and β."""
 
     span: Span
-    step0: float
-    offset: float
-    decay: float
+    schedule: Schedule
     every: int
     links: Ints  # hook addresses of each graph that is used in turn
-
-    @kernel
-    def step_size(self, k: int) -> float:
-        age = k + 1 + self.offset
-        return self.step0 / (age if self.decay == 1 else float(age**self.decay))
 
     @kernel
     def turn(self, k: int) -> int:
@@ -104,15 +98,20 @@ class Loop(NamedTuple):
     @kernel
     def advance(self, agents: Agents, start: int) -> int:
         """Take the steps from `start` to `stop`. Returns 1 if a neighbour stopped answering."""
+        settles, posted = self.problem[0, SETTLE] != 0, False
         for k in range(start, self.stop[0]):
-            if self.x.post_iterate(k) or self.y.post_iterate(k):
+            if not posted and (self.x.post_iterate(k) or self.y.post_iterate(k)):
                 return 1
             # All of this happens while the messages travel.
-            alpha, beta = self.x.step_size(k), self.y.step_size(k)
+            alpha, beta = self.x.schedule.step_size(k), self.y.schedule.step_size(k)
             _invoke(self.problem, 0, DRIFT, k, 0.0)
             self.straggler.dawdle(agents, k)
 
-            if self.x.update(agents, k, alpha) or self.y.update(agents, k, beta):
+            # x leaves as soon as it is final, and travels while y is awaited.
+            posted = not settles and k + 1 < self.stop[0]
+            if self.x.update(agents, k, alpha) or (posted and self.x.post_iterate(k + 1)):
+                return 1
+            if self.y.update(agents, k, beta) or (posted and self.y.post_iterate(k + 1)):
                 return 1
             _invoke(self.problem, 0, SETTLE, k, 0.0)
             _update_average(agents, k)

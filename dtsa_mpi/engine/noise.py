@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtsa_mpi.arrays import Array, Floats
+from dtsa_mpi.arrays import Array, Floats, Ints
 from dtsa_mpi.engine.agents import Agents, Shape
 from dtsa_mpi.engine.native.language import (
     LANES,
@@ -20,7 +20,7 @@ from dtsa_mpi.engine.native.language import (
     store,
 )
 from dtsa_mpi.engine.parts import blank
-from dtsa_mpi.engine.philox import draw
+from dtsa_mpi.engine.philox import BATCH, draw, draw_ahead
 from dtsa_mpi.engine.product import add_product, to_panels
 
 TILE = 64  # columns handled at once, so that their numbers stay in cache
@@ -54,6 +54,7 @@ class Noise(NamedTuple):
     factor: Floats  # panels of L with L Lᵀ = covariance; none if that is diagonal
     cubics: Floats  # none if uniform
     words: Array  # (width / 4, TILE, 4); none without noise
+    steps: Ints  # see `draw_ahead`
     white: Floats  # (TILE, width)
 
     @classmethod
@@ -66,21 +67,27 @@ class Noise(NamedTuple):
             factor=blank(0, 0, 0, 0) if diagonal else to_panels(root[None], shape),
             cubics=quantile_cubics() if gaussian else blank(0, 4),
             words=blank(shape.width // LANES if root.any() else 0, TILE, 4, dtype=np.int32),
+            steps=np.arange(-BATCH, 0),
             white=blank(TILE, shape.width),
         )
 
     @kernel
-    def sample(self, agents: Agents, k: int, first: int, count: int, out: Pointer) -> None:
+    def sample(
+        self, agents: Agents, k: int, first: int, count: int, width: int, out: Pointer
+    ) -> None:
         """Write step k's noise for up to TILE columns."""
-        width = agents.shape.width
         correlated = len(self.factor) > 0
         if correlated or len(self.words) == 0:
             for q in range(0, count * width, LANES):
                 store(out, q, splat(0.0))
-        draw(agents.key, at(agents.streams, first), count, k, self.words)
+        place = 0
+        if first == 0 and count == 1:  # One agent a rank.
+            place = draw_ahead(agents.key, agents.streams[0], k, self.steps, self.words)
+        else:
+            draw(agents.key, at(agents.streams, first), count, k, self.words)
         for block in range(len(self.words)):
             q = block * LANES
-            words, scale = at(self.words, block), load(at(self.scale), q)
+            words, scale = at(self.words, block, place), load(at(self.scale), q)
             white = cast(at(self.white) if correlated else out, q, np.float64)
             if len(self.cubics):
                 for c in range(count):
@@ -91,4 +98,4 @@ class Noise(NamedTuple):
                 for c in range(count):
                     store(white, c * width, fma(load(words, c * LANES), scale, scale * 0.5))
         if correlated:
-            add_product(at(self.factor), at(self.white), out, count, width)
+            add_product(at(self.factor), at(self.white), out, count, width, k)

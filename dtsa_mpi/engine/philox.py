@@ -28,8 +28,8 @@ def stream_names(ids: Ints, trials: int) -> Ints:
 
 
 @kernel
-def philox(key: int, stream: Any, k: int, block: int) -> tuple[Any, Any]:
-    """Four 32-bit words, as two pairs, for one stream or a vector of them."""
+def philox(key: int, stream: Any, k: Any, block: int) -> tuple[Any, Any]:
+    """Four 32-bit words, as two pairs, for one stream, or a vector of them and their steps."""
     zero = stream ^ stream
     c0, c1, c2, c3 = zero + k, zero + (k >> 32 << 20 | block), stream, stream >> 32
     k0, k1 = key & LOW, key >> 32
@@ -45,13 +45,25 @@ def philox(key: int, stream: Any, k: int, block: int) -> tuple[Any, Any]:
 def draw(key: int, streams: Pointer, count: int, k: int, words: Array) -> None:
     """Fill `words[:, :count]`, of shape (blocks, whole batches of streams, 4), for step k."""
     for block in range(len(words)):
-        if count == 1:  # One agent a rank: quicker than a batch with seven idle lanes.
-            pairs = cast(at(words, block), 0, np.int64)
-            pairs[0], pairs[1] = philox(key, streams[0], k, block)
-            continue
         for first in range(0, count, BATCH):
             low, high = philox(key, load8(streams, first), k, block)
             store(cast(at(words, block, first), 0, np.int64), 0, interleave(low, high))
+
+
+@kernel
+def draw_ahead(key: int, stream: int, k: int, steps: Ints, words: Array) -> int:
+    """Like `draw` for a lone stream, whose batch is of steps. Gives step k's place in `words`.
+
+    `steps` are those that `words` holds; begin with `range(-BATCH, 0)`.
+    """
+    held, first = at(steps), k & -BATCH
+    if held[0] != first:
+        batch: Any = load8(held, 0) + (first - held[0])
+        store(held, 0, batch)
+        for block in range(len(words)):
+            low, high = philox(key, (batch ^ batch) + stream, batch, block)
+            store(cast(at(words, block), 0, np.int64), 0, interleave(low, high))
+    return k - first
 
 
 @kernel

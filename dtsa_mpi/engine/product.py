@@ -8,10 +8,18 @@ import numpy as np
 
 from dtsa_mpi.arrays import Floats
 from dtsa_mpi.engine.agents import Shape
-from dtsa_mpi.engine.native.language import Pointer, cast, fma, kernel, load8, prefetch, store
+from dtsa_mpi.engine.native.language import (
+    Pointer,
+    cast,
+    fma,
+    kernel,
+    load8,
+    prefetch,
+    registers,
+    store,
+)
 
 PANEL = 8  # rows of the matrix that are computed together
-DEPTH = 256  # this many columns of a panel fit the first-level cache
 
 
 def to_panels(matrices: Floats, shape: Shape) -> Floats:
@@ -22,53 +30,65 @@ def to_panels(matrices: Floats, shape: Shape) -> Floats:
 
 
 @kernel
-def _four_columns(
-    panel: Pointer, z: Pointer, out: Pointer, depth: int, width: int, count: int
+def _block(
+    a: Pointer, z: Pointer, out: Pointer, width: int, panels: int, columns: int, ahead: int
 ) -> None:
-    """With fewer than four, the last is computed more than once, in time that would be idle."""
-    c1, c2, c3 = width, min(2, count - 1) * width, min(3, count - 1) * width
-    s0, s1, s2, s3 = load8(out, 0), load8(out, c1), load8(out, c2), load8(out, c3)
-    for first in range(0, depth, PANEL):
+    """`panels` and `columns` are constants, whose product of at most 6 fills the registers.
+
+    Unless `ahead` is 0, an eighth of a panel is fetched from there meanwhile.
+    """
+    sums = registers()
+    for i in range(panels * columns):
+        store(sums, i * PANEL, load8(out, i % columns * width + i // columns * PANEL))
+    for first in range(0, width, PANEL):
+        if ahead:
+            prefetch(a, ahead + first)
         for offset in range(PANEL):  # A fixed count, which the compiler unrolls.
             j = first + offset
-            a = load8(panel, j * PANEL)
-            s0, s1 = fma(z[j], a, s0), fma(z[c1 + j], a, s1)
-            s2, s3 = fma(z[c2 + j], a, s2), fma(z[c3 + j], a, s3)
-    store(out, 0, s0)
-    store(out, c1, s1)
-    store(out, c2, s2)
-    store(out, c3, s3)
+            for i in range(panels * columns):
+                entries = load8(a, (i // columns * width + j) * PANEL)
+                total = fma(z[i % columns * width + j], entries, load8(sums, i * PANEL))
+                store(sums, i * PANEL, total)
+    for i in range(panels * columns):
+        store(out, i % columns * width + i // columns * PANEL, load8(sums, i * PANEL))
 
 
 @kernel
-def _one_column(panel: Pointer, z: Pointer, out: Pointer, depth: int) -> None:
-    total = load8(out, 0)
-    for j in range(depth):
-        total = fma(z[j], load8(panel, j * PANEL), total)
-    store(out, 0, total)
+def _one_panel(a: Pointer, z: Pointer, out: Pointer, width: int, columns: int, ahead: int) -> None:
+    c = 0
+    while c < columns:
+        source, target = cast(z, c * width, np.float64), cast(out, c * width, np.float64)
+        if width > PANEL and columns - c >= 6 and columns - c != 8:
+            _block(a, source, target, width, 1, 6, ahead)
+            c, ahead = c + 6, ahead + width
+        elif columns - c >= 4:
+            _block(a, source, target, width, 1, 4, 0)
+            c += 4
+        else:
+            _block(a, source, target, width, 1, 1, 0)
+            c += 1
 
 
 @kernel
-def add_product(panels: Pointer, z: Pointer, out: Pointer, columns: int, width: int) -> None:
-    """out += A z, for `columns` consecutive columns of `width` numbers."""
-    start = 0
-    while start < width:
-        # A panel that is used once gains nothing from the cache; read it straight through.
-        depth = min(DEPTH, width - start) if columns > 4 else width
-        for row in range(0, width, PANEL):
-            panel = cast(panels, row * width + start * PANEL, np.float64)
-            for c in range(0, columns, 4):
-                source, target = (
-                    cast(z, c * width + start, np.float64),
-                    cast(out, c * width + row, np.float64),
-                )
-                if width > DEPTH:  # Fetch a slice of the next panel from memory meanwhile.
-                    for line in range(4 * c, 4 * c + 16):
-                        prefetch(panel, (width + line) * PANEL)
-                if columns - c >= 4:
-                    _four_columns(panel, source, target, depth, width, 4)
-                elif columns - c > 1:
-                    _four_columns(panel, source, target, depth, width, columns - c)
-                else:
-                    _one_column(panel, source, target, depth)
-        start += depth
+def add_product(
+    panels: Pointer, z: Pointer, out: Pointer, columns: int, width: int, k: int
+) -> None:
+    """out += A z, for `columns` consecutive columns of `width` numbers.
+
+    Odd steps take the panels backwards, to start with those that are still in the cache.
+    """
+    done, backwards = 0, k & 1 and width > PANEL
+    while done < width:
+        # With few columns, only a second panel gives the processor enough independent sums.
+        rows = 2 * PANEL if columns <= 3 and done + 2 * PANEL <= width else PANEL
+        row = width - done - rows if backwards else done
+        a, target = cast(panels, row * width, np.float64), cast(out, row, np.float64)
+        if rows == PANEL:
+            _one_panel(a, z, target, width, columns, PANEL * (-width if backwards else width))
+        elif columns == 1:
+            _block(a, z, target, width, 2, 1, 0)
+        elif columns == 2:
+            _block(a, z, target, width, 2, 2, 0)
+        else:
+            _block(a, z, target, width, 2, 3, 0)
+        done += rows

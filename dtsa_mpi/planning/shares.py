@@ -9,6 +9,7 @@ from dtsa_mpi.engine.loop import LINK_HOOKS, PROBLEM_HOOKS, Loop, Straggler, Tim
 from dtsa_mpi.engine.moments import Moments
 from dtsa_mpi.engine.parts import Part, Saved, blank
 from dtsa_mpi.engine.philox import key_for, stream_names
+from dtsa_mpi.engine.schedule import Schedule
 from dtsa_mpi.engine.share import SIDES, LinkShare, Share
 from dtsa_mpi.limits import require_memory
 from dtsa_mpi.planning.placement import Placement
@@ -75,7 +76,7 @@ def _share(
 
     def time_scale(side: str, span: Span, step0: float, decay: float, every: int) -> TimeScale:
         hooks = blank(len(wired[side]), 2 + len(LINK_HOOKS), dtype=np.int64)
-        return TimeScale(span, float(step0), float(steps.offset), float(decay), every, hooks)
+        return TimeScale(span, Schedule.of(step0, steps.offset, decay), every, hooks)
 
     loop = Loop(
         problem=blank(1, 2 + len(PROBLEM_HOOKS), dtype=np.int64),

@@ -34,21 +34,23 @@ class Observation(NamedTuple):
 
     @kernel
     def drift(self, agents: Agents, k: int) -> int:
-        # A constant lets the compiler drop the inner loops for the smallest width.
-        if agents.shape.width == 8:
-            self._observe(agents, k, 8)
+        # Constants let the compiler drop loops for the smallest width, and for one agent a rank.
+        if agents.shape.width > 8:
+            self._observe(agents, k, agents.shape.width, agents.rows, agents.trials)
+        elif agents.rows * agents.trials > 1:
+            self._observe(agents, k, 8, agents.rows, agents.trials)
         else:
-            self._observe(agents, k, agents.shape.width)
+            self._observe(agents, k, 8, 1, 1)
         return 0
 
     @kernel
-    def _observe(self, agents: Agents, k: int, width: int) -> None:
+    def _observe(self, agents: Agents, k: int, width: int, rows: int, trials: int) -> None:
         """g = A z − b + noise"""
         common = agents.tape.shape[2] == width
-        columns, row, trial = agents.rows * agents.trials, 0, 0
+        columns, row, trial = rows * trials, 0, 0
         for first in range(0, columns, TILE):
             count, g = min(TILE, columns - first), agents.upcoming(k, first, 0)
-            self.noise.sample(agents, k, first, count, g)
+            self.noise.sample(agents, k, first, count, width, g)
             for c in range(count):
                 b, sums = at(self.b, row), agents.taped(k, trial)
                 for q in range(0, width, LANES):
@@ -57,17 +59,14 @@ class Observation(NamedTuple):
                         store(sums, q, load(sums, q) + noise)
                     store(g, c * width + q, noise - load(b, q))
                 trial += 1
-                if trial == agents.trials:
+                if trial == trials:
                     row, trial = row + 1, 0
             if common:
-                add_product(at(self.panels), agents.current(k, first, 0), g, count, width)
+                add_product(at(self.panels), agents.current(k, first, 0), g, count, width, k)
         if not common:
-            for row in range(agents.rows):
-                z, g = (
-                    agents.current(k, row * agents.trials, 0),
-                    agents.upcoming(k, row * agents.trials, 0),
-                )
-                add_product(at(self.panels, row), z, g, agents.trials, width)
+            for row in range(rows):
+                z, g = agents.current(k, row * trials, 0), agents.upcoming(k, row * trials, 0)
+                add_product(at(self.panels, row), z, g, trials, width, k)
             tape_drift(agents, k)
 
 

@@ -7,7 +7,26 @@ import numpy as np
 from dtsa_mpi.arrays import Array, Floats
 from dtsa_mpi.engine.agents import Agents, Span
 from dtsa_mpi.engine.links.post import Post
-from dtsa_mpi.engine.native.language import LANES, at, cast, copy, fma, kernel, load, splat, store
+from dtsa_mpi.engine.native.language import (
+    LANES,
+    at,
+    cast,
+    copy,
+    fma,
+    kernel,
+    load,
+    registers,
+    store,
+)
+
+TOGETHER = 4  # vectors that are mixed at once, since each one's sum over links is a serial chain
+
+
+class Walk(NamedTuple):
+    """Evenly spaced vectors of a row: along one x or y, or across the trials."""
+
+    count: int
+    spacing: int
 
 
 class Perfect(NamedTuple):
@@ -21,62 +40,97 @@ class Perfect(NamedTuple):
     kappa: float  # of the accelerated method's correction
     inflow: Floats  # (links or 0, trials, padded length): F_ij, kept only for that correction
 
+    # Each hook passes constants for the commonest shapes, so that its inner loops disappear.
+
     @kernel
     def send(self, agents: Agents, k: int) -> int:
-        first, length = self.span
         if self.post.reclaim(agents.runtime, 0):
             return 1
-        for slot in range(len(self.exported)):
-            for trial in range(agents.trials):
-                z = agents.current(k, self.exported[slot] * agents.trials + trial, first)
-                copy(z, cast(at(self.post.mail, 0, slot), 8 * trial * length, np.float64), length)
+        if agents.trials == 1 and self.span.length == LANES:
+            self._pack(agents, k, 1, LANES)
+        else:
+            self._pack(agents, k, agents.trials, self.span.length)
         self.post.dispatch(agents.runtime, 0)
         return 0
 
     @kernel
     def mix(self, agents: Agents, k: int, step: float) -> int:
-        first, length = self.span
+        length, trials, width = self.span.length, agents.trials, agents.shape.width
         if self.post.collect(agents.runtime, self.post.round_at(k), 0):
             return 1
-        inbox = at(self.post.mail, 0, len(self.exported))
-        for c in range(self.imported * agents.trials):
-            ghost = agents.current(k, agents.rows * agents.trials + c, first)
-            copy(cast(inbox, 8 * c * length, np.float64), ghost, length)
-        # Constants let the compiler drop the inner loops for the commonest shapes.
-        if self.kappa:
-            self._mix_rows(agents, k, step, agents.trials, length, True)
-        elif length > LANES:
-            self._mix_rows(agents, k, step, agents.trials, length, False)
-        elif agents.trials > 1:
-            self._mix_rows(agents, k, step, agents.trials, LANES, False)
+        if length == LANES:
+            self._unpack(agents, k, LANES)
         else:
-            self._mix_rows(agents, k, step, 1, LANES, False)
+            self._unpack(agents, k, length)
+        vectors = (length + LANES - 1) // LANES
+        along, across = Walk(vectors, LANES), Walk(trials, width)
+        if self.kappa:
+            self._mix_rows(agents, k, step, across, along, True)
+        elif vectors * trials == 1:
+            self._mix_rows(agents, k, step, Walk(1, 0), Walk(1, 0), False)
+        else:
+            outer, inner = (across, along) if vectors >= min(trials, TOGETHER) else (along, across)
+            self._mix_rows(agents, k, step, outer, inner, False)
         return 0
-
-    @kernel
-    def _mix_rows(
-        self, agents: Agents, k: int, step: float, trials: int, length: int, corrected: bool
-    ) -> None:
-        """z_i + Σ w_ij (z_j − z_i) is Σ w_ij z_j, and unlike it keeps the mean from creeping."""
-        z, g = agents.current(k, 0, self.span.first), agents.upcoming(k, 0, self.span.first)
-        width = agents.shape.width
-        for row in range(agents.rows):
-            first, last = int(self.first_link[row]), int(self.first_link[row + 1])
-            for trial in range(trials):
-                for q in range(0, length, LANES):
-                    place = trial * width + q
-                    own = load(z, row * trials * width + place)
-                    change = splat(-step) * load(g, row * trials * width + place)
-                    for link in range(first, last):
-                        w = at(self.weight)[link]
-                        apart = load(z, at(self.neighbour)[link] * trials * width + place) - own
-                        change = fma(w, apart, change)
-                        if corrected:
-                            inflow = at(self.inflow, link, trial)
-                            change = fma(self.kappa, load(inflow, q), change)
-                            store(inflow, q, fma(w, apart, load(inflow, q)))
-                    store(g, row * trials * width + place, own + change)
 
     @kernel
     def drain(self, agents: Agents, k: int) -> int:
         return self.post.complete(agents.runtime, k)
+
+    @kernel
+    def _pack(self, agents: Agents, k: int, trials: int, length: int) -> None:
+        outbox = at(self.post.mail)
+        for slot in range(len(self.exported)):
+            for trial in range(trials):
+                z = agents.current(k, at(self.exported)[slot] * trials + trial, self.span.first)
+                copy(z, cast(outbox, 8 * (slot * trials + trial) * length, np.float64), length)
+
+    @kernel
+    def _unpack(self, agents: Agents, k: int, length: int) -> None:
+        inbox = at(self.post.mail, 0, len(self.exported))
+        for c in range(self.imported * agents.trials):
+            ghost = agents.current(k, agents.rows * agents.trials + c, self.span.first)
+            copy(cast(inbox, 8 * c * length, np.float64), ghost, length)
+
+    @kernel
+    def _mix_rows(
+        self, agents: Agents, k: int, step: float, outer: Walk, inner: Walk, corrected: bool
+    ) -> None:
+        together = 0 if corrected else inner.count & -TOGETHER
+        for row in range(agents.rows):
+            for i in range(outer.count):
+                for j in range(0, together, TOGETHER):
+                    place = i * outer.spacing + j * inner.spacing
+                    self._mix(agents, k, step, row, place, Walk(TOGETHER, inner.spacing), -1)
+                for j in range(together, inner.count):
+                    place = i * outer.spacing + j * inner.spacing
+                    books = (i * inner.count + j) * LANES if corrected else -1
+                    self._mix(agents, k, step, row, place, Walk(1, 0), books)
+
+    @kernel
+    def _mix(
+        self, agents: Agents, k: int, step: float, row: int, place: int, walk: Walk, books: int
+    ) -> None:
+        """z_i + Σ w_ij (z_j − z_i) is Σ w_ij z_j, and unlike it keeps the mean from creeping.
+
+        This does the vectors of `walk` from `place` in a row. `books` is their place in a link's
+        `inflow`, or −1.
+        """
+        first, size = self.span.first + place, agents.trials * agents.shape.width
+        z, g = agents.current(k, 0, first), agents.upcoming(k, row * agents.trials, first)
+        own, change = registers(), registers()
+        for i in range(walk.count):
+            store(own, i * LANES, load(z, row * size + i * walk.spacing))
+            store(change, i * LANES, load(g, i * walk.spacing) * -step)
+        for link in range(int(at(self.first_link)[row]), int(at(self.first_link)[row + 1])):
+            w, source = at(self.weight)[link], at(self.neighbour)[link] * size
+            for i in range(walk.count):
+                apart = load(z, source + i * walk.spacing) - load(own, i * LANES)
+                total = fma(w, apart, load(change, i * LANES))
+                if books >= 0:
+                    inflow = at(self.inflow, link)
+                    total = fma(self.kappa, load(inflow, books), total)
+                    store(inflow, books, fma(w, apart, load(inflow, books)))
+                store(change, i * LANES, total)
+        for i in range(walk.count):
+            store(g, i * walk.spacing, load(own, i * LANES) + load(change, i * LANES))

@@ -101,7 +101,10 @@ def compile_hooks(part_layout: Any, agents_layout: Any, hooks: list[str]) -> byt
     whole = None
     for hook in hooks:
         compiled = entry_point(part, agents, hook)
-        module = llvm.parse_assembly(compiled.inspect_llvm())
+        # Numba keeps the body out of its C wrapper, which would cost each hook a second call.
+        module = llvm.parse_assembly(
+            compiled.inspect_llvm().replace(" noinline ", " alwaysinline ")
+        )
         for symbol in [*module.functions, *module.global_variables]:
             if symbol.name == compiled.native_name:
                 symbol.name = "dtsa_" + hook

@@ -61,6 +61,11 @@ def store(pointer: Pointer, offset: int, vector: Vector) -> None:
     raise NotImplementedError
 
 
+def registers() -> Pointer:
+    """Room for 48 float64, which stay in registers if every index into them is a constant."""
+    raise NotImplementedError
+
+
 def prefetch(pointer: Pointer, offset: int) -> None:
     """Start bringing an element into the second-level cache. Any address is safe."""
     raise NotImplementedError

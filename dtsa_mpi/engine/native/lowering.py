@@ -141,6 +141,15 @@ def _less(left: Any, right: Any) -> Typed:
     return left, emit
 
 
+@primitive(language.registers)
+def _registers() -> Typed:
+    def emit(_: Any, builder: Any) -> Any:
+        room = cgutils.alloca_once(builder, ir.ArrayType(ir.DoubleType(), 48))
+        return cgutils.gep_inbounds(builder, room, 0, 0)
+
+    return types.CPointer(types.float64), emit
+
+
 @primitive(language.prefetch)
 def _prefetch(_: Any, offset: Any) -> Typed:
     def emit(context: Any, builder: Any, pointer: Any, index: Any) -> None:
