@@ -30,6 +30,7 @@ def _loop(steps: int, peer: int, graphs: tuple[int, ...], outbox: Array, inbox: 
                 while not words[4]:  # Polling is quicker than MPICH's own wait.
                     TEST(requests + 8 * request, np.int64(base) + 32, np.int64(base) + 64)
             if k < steps:
+                outbox[side, ::64] = k  # Or the other core would find the message in its cache.
                 size, comm = outbox.shape[1], graphs[side]
                 SEND(np.int64(out) + side * size, size, BYTE, peer, 0, comm, requests + 8)
                 size = inbox.shape[1]

@@ -4,7 +4,17 @@ from typing import NamedTuple
 
 from dtsa_mpi.arrays import Floats
 from dtsa_mpi.engine.agents import Agents
-from dtsa_mpi.engine.native.language import LANES, Pointer, at, fma, kernel, load, splat, store
+from dtsa_mpi.engine.native.language import (
+    LANES,
+    Pointer,
+    at,
+    copy,
+    fma,
+    kernel,
+    load,
+    splat,
+    store,
+)
 
 
 @kernel
@@ -31,8 +41,11 @@ class Moments(NamedTuple):
         size = agents.trials * agents.shape.width
         z = at(agents.average) if len(agents.average) else agents.current(k, 0, 0)
         mean, scatter = at(self.mean), at(self.scatter)
-        _mean_of_rows(agents.current(k, 0, 0), agents.rows, size, at(self.raw_mean))
         _mean_of_rows(z, agents.rows, size, mean)
+        if len(agents.average):
+            _mean_of_rows(agents.current(k, 0, 0), agents.rows, size, at(self.raw_mean))
+        else:
+            copy(mean, at(self.raw_mean), size)
         for q in range(0, size, LANES):
             store(scatter, q, splat(0.0))
         for row in range(agents.rows):

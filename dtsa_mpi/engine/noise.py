@@ -53,7 +53,7 @@ class Noise(NamedTuple):
     scale: Floats  # (width,)
     factor: Floats  # panels of L with L Lᵀ = covariance; none if that is diagonal
     cubics: Floats  # none if uniform
-    words: Array  # (width / 4, TILE, 4); none without noise
+    words: Array  # (width / 4, BATCH, 4); none without noise
     steps: Ints  # see `draw_ahead`
     white: Floats  # (TILE, width)
 
@@ -66,7 +66,7 @@ class Noise(NamedTuple):
             scale=shape.pad(unit * (root if diagonal else np.ones(len(root)))),
             factor=blank(0, 0, 0, 0) if diagonal else to_panels(root[None], shape),
             cubics=quantile_cubics() if gaussian else blank(0, 4),
-            words=blank(shape.width // LANES if root.any() else 0, TILE, 4, dtype=np.int32),
+            words=blank(shape.width // LANES if root.any() else 0, BATCH, 4, dtype=np.int32),
             steps=np.arange(-BATCH, 0),
             white=blank(TILE, shape.width),
         )
@@ -80,22 +80,28 @@ class Noise(NamedTuple):
         if correlated or len(self.words) == 0:
             for q in range(0, count * width, LANES):
                 store(out, q, splat(0.0))
-        place = 0
+        white = at(self.white) if correlated else out
         if first == 0 and count == 1:  # One agent a rank.
             place = draw_ahead(agents.key, agents.streams[0], k, self.steps, self.words)
+            self._scale(place, 1, width, white)
         else:
-            draw(agents.key, at(agents.streams, first), count, k, self.words)
+            for c in range(0, count, BATCH):
+                draw(agents.key, at(agents.streams, first + c), BATCH, k, self.words)
+                self._scale(0, min(BATCH, count - c), width, cast(white, c * width, np.float64))
+        if correlated:
+            add_product(at(self.factor), at(self.white), out, count, width, k)
+
+    @kernel
+    def _scale(self, place: int, count: int, width: int, white: Pointer) -> None:
+        """Turn `count` columns of `words` into independent noise."""
         for block in range(len(self.words)):
             q = block * LANES
             words, scale = at(self.words, block, place), load(at(self.scale), q)
-            white = cast(at(self.white) if correlated else out, q, np.float64)
             if len(self.cubics):
                 for c in range(count):
                     for lane in range(LANES):
                         normal = _gaussian(self.cubics, words[c * LANES + lane])
-                        white[c * width + lane] = scale[lane] * normal
+                        white[c * width + q + lane] = scale[lane] * normal
             else:
                 for c in range(count):
-                    store(white, c * width, fma(load(words, c * LANES), scale, scale * 0.5))
-        if correlated:
-            add_product(at(self.factor), at(self.white), out, count, width, k)
+                    store(white, c * width + q, fma(load(words, c * LANES), scale, scale * 0.5))

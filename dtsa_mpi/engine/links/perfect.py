@@ -20,6 +20,7 @@ from dtsa_mpi.engine.native.language import (
 )
 
 TOGETHER = 4  # vectors that are mixed at once, since each one's sum over links is a serial chain
+BAND = 16  # rows
 
 
 class Walk(NamedTuple):
@@ -97,15 +98,23 @@ class Perfect(NamedTuple):
         self, agents: Agents, k: int, step: float, outer: Walk, inner: Walk, corrected: bool
     ) -> None:
         together = 0 if corrected else inner.count & -TOGETHER
-        for row in range(agents.rows):
+        # Rows with many neighbours share most of them, so a band finds theirs in the cache.
+        band = BAND if len(self.weight) > BAND * agents.rows else 1
+        band = agents.rows if outer.count * inner.count == 1 else band
+        first = 0
+        while first < agents.rows:
+            last = min(first + band, agents.rows)
             for i in range(outer.count):
                 for j in range(0, together, TOGETHER):
                     place = i * outer.spacing + j * inner.spacing
-                    self._mix(agents, k, step, row, place, Walk(TOGETHER, inner.spacing), -1)
+                    for row in range(first, last):
+                        self._mix(agents, k, step, row, place, Walk(TOGETHER, inner.spacing), -1)
                 for j in range(together, inner.count):
                     place = i * outer.spacing + j * inner.spacing
                     books = (i * inner.count + j) * LANES if corrected else -1
-                    self._mix(agents, k, step, row, place, Walk(1, 0), books)
+                    for row in range(first, last):
+                        self._mix(agents, k, step, row, place, Walk(1, 0), books)
+            first = last
 
     @kernel
     def _mix(
