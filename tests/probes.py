@@ -15,6 +15,7 @@ class Nobody(NamedTuple):
 
 class RoundTrip(NamedTuple):
     codec: object
+    length: int
     level: int
     v: np.ndarray
     dice: np.ndarray
@@ -23,8 +24,8 @@ class RoundTrip(NamedTuple):
 
     @kernel
     def probe(self):
-        self.codec.encode(at(self.v), len(self.v), self.level, at(self.dice), at(self.data))
-        self.codec.decode(at(self.data), len(self.v), self.level, at(self.decoded))
+        self.codec.encode(at(self.v), self.length, self.level, at(self.dice), at(self.data))
+        self.codec.decode(at(self.data), self.length, self.level, at(self.decoded))
         return 0
 
 

@@ -66,7 +66,8 @@ def test_own_matrices_starts_directed_weights_and_graphs_in_turn():
 
 @pytest.mark.parametrize(
     ("agents", "fast", "slow", "trials"),
-    [(1, 1, 1, 1), (2, 4, 4, 1), (71, 1, 9, 1), (5, 150, 131, 15)],
+    [(1, 1, 1, 1), (2, 4, 4, 1), (71, 1, 9, 1), (5, 150, 131, 15), (2, 5, 3, 11)]
+    + [(agents, 17, 19, 1) for agents in (1, 2, 3, 5, 8, 13)],
 )
 def test_every_shape_equals_the_matrix_form(agents, fast, slow, trials):
     rng, n = np.random.default_rng(agents), fast + slow
@@ -87,6 +88,32 @@ def test_every_shape_equals_the_matrix_form(agents, fast, slow, trials):
     np.testing.assert_allclose(
         iterates(result), np.tile(expected, (trials, 1, 1)), rtol=0, atol=1e-12
     )
+
+
+@pytest.mark.parametrize(("fast", "trials"), [(2, 7), (21, 2)])
+def test_a_dense_graph_equals_the_matrix_form(fast, trials):
+    rng, n, graph = np.random.default_rng(0), fast + 3, nx.gnp_random_graph(37, 0.7, seed=1)
+    matrix, b = np.eye(n) + rng.normal(size=(n, n)) / 20, rng.normal(size=(37, n))
+    problem = {"A": matrix, "b": b, "fast": fast, "noise_sd": 1}
+    result = run(
+        Experiment(iterations=3, trials=trials, problem=problem, steps=STEPS, W={"graph": graph})
+    )
+    W, last = oracle.every(1, metropolis(graph)), trials - 1
+    expected = oracle.matrix_form(
+        matrix, b, fast, W, W, STEPS, 3, lambda k: oracle.uniform_noise(0, last, 37, k, fast, 3)
+    )
+    np.testing.assert_allclose(iterates(result)[last], expected, rtol=0, atol=1e-12)
+
+
+def test_a_lone_agent_draws_its_own_noise_and_takes_the_right_steps_at_any_age():
+    # With so large an offset, the steps come from the series for the last 90 of these 150.
+    steps, problem = {"alpha0": 300, "beta0": 5000, "offset": 16388.5}, linear(1, noise_sd=1)
+    result = run(Experiment(iterations=150, agents=1, problem=problem, steps=steps))
+    W = oracle.every(1, np.eye(1))
+    expected = oracle.matrix_form(
+        A, problem["b"], 3, W, W, steps, 150, lambda k: oracle.uniform_noise(0, 0, 1, k, 3, 2)
+    )
+    np.testing.assert_allclose(iterates(result)[0], expected, rtol=0, atol=4e-15)
 
 
 def test_the_history_holds_the_errors_of_the_iterates():

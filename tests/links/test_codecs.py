@@ -16,14 +16,15 @@ def round_trip(name, v, level, size, seed=0):
     """Also checks that the encoding takes `size` bytes and writes no others."""
     compressor = COMPRESSORS[name]
     assert compressor.size(len(v), np.array([level])) == size
-    dice = np.random.default_rng(seed).integers(2**32, size=len(v), dtype=np.uint32)
+    padded, decoded = (np.pad(x, (0, -len(v) % 4)) for x in (v, np.full(len(v), np.nan)))
+    dice = np.random.default_rng(seed).integers(2**32, size=len(padded), dtype=np.uint32)
+    dice[len(v) :] = 2**32 - 1  # The worst case for the padding.
     data = np.full(size + 16, GUARD, np.uint8)
-    table = probe(
-        RoundTrip(compressor.build(len(v)), level, v, dice, data, np.full(len(v), np.nan))
-    )
+    table = probe(RoundTrip(compressor.build(len(v)), len(v), level, padded, dice, data, decoded))
     assert (table["data"][size:] == GUARD).all()
     assert table["v"].tobytes() == table["decoded"].tobytes()
-    return table["decoded"]
+    assert not table["v"][len(v) :].any()
+    return table["decoded"][: len(v)]
 
 
 @seeded

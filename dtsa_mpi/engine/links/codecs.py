@@ -2,7 +2,7 @@
 
 `level` is the number after the colon in the setting: bits, or coordinates kept. `dice` holds
 one random 32-bit word a coordinate if the codec is `random`. `encode` leaves in v what
-`decode` will give, to the bit.
+`decode` will give, to the bit. v is padded with zeros to whole vectors, and must stay so.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,21 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from dtsa_mpi.arrays import Floats, Ints
-from dtsa_mpi.engine.native.language import Pointer, at, cast, copy, kernel
+from dtsa_mpi.engine.native.language import (
+    LANES,
+    Pointer,
+    at,
+    cast,
+    copy,
+    floor,
+    kernel,
+    load,
+    maximum,
+    minimum,
+    registers,
+    splat,
+    store,
+)
 from dtsa_mpi.engine.parts import blank
 
 
@@ -53,32 +67,39 @@ class Quantizer(NamedTuple):
 
     @kernel
     def encode(self, v: Pointer, length: int, level: int, dice: Pointer, out: Pointer) -> None:
-        largest = 0.0
-        for j in range(length):
-            largest = max(largest, abs(v[j]))
-        scale = cast(out, 0, np.float32)[0] = np.float32(largest)
+        sizes = splat(0.0)
+        for q in range(0, length, LANES):
+            sizes = maximum(maximum(load(v, q), load(v, q) * -1.0), sizes)
+        largest = max(max(sizes[0], sizes[1]), max(sizes[2], sizes[3]))
+        scale = cast(out, 0, np.float32)[0] = np.float32(abs(largest))
         top = (1 << (level - 1)) - 1
         unit, per_unit = scale / top, top / scale if scale > 0 else 0.0
         pending, held, byte = 0, 0, 4
-        for j in range(length):
-            nudge = dice[j] * 2.0**-32 if self.stochastic else 0.5
-            code = max(0, min(2 * top, int(v[j] * per_unit + (top + nudge))))
-            v[j] = (code - top) * unit
-            pending, held = pending | code << held, held + level
-            if held >= 32:
-                cast(out, byte, np.uint32)[0] = pending
-                pending, held, byte = pending >> 32, held - 32, byte + 4
+        for q in range(0, length, LANES):
+            nudge = load(dice, q) * 2.0**-32 if self.stochastic else splat(0.5)
+            codes = floor(minimum(maximum(load(v, q) * per_unit + (nudge + top), 0.0), 2 * top))
+            store(v, q, (codes - top) * unit)
+            for lane in range(LANES):
+                if q + lane < length:
+                    pending, held = pending | int(codes[lane]) << held, held + level
+                if held >= 32:
+                    cast(out, byte, np.uint32)[0] = pending
+                    pending, held, byte = pending >> 32, held - 32, byte + 4
         for last in range((held + 7) >> 3):
             out[byte + last] = pending >> (8 * last)
+        for j in range(length, (length + LANES - 1) & -LANES):
+            v[j] = 0.0
 
     @kernel
     def decode(self, data: Pointer, length: int, level: int, v: Pointer) -> None:
         top = (1 << (level - 1)) - 1
-        unit = cast(data, 0, np.float32)[0] / top
-        for j in range(length):
-            bit = j * level
-            code = cast(data, 4 + (bit >> 3), np.int64)[0] >> (bit & 7) & (2 * top + 1)
-            v[j] = (code - top) * unit
+        unit, codes = cast(data, 0, np.float32)[0] / top, registers()
+        for q in range(0, length, LANES):
+            for lane in range(LANES):
+                bit = (q + lane) * level
+                code = cast(data, 4 + (bit >> 3), np.int64)[0] >> (bit & 7) & (2 * top + 1)
+                codes[lane] = code - top if q + lane < length else 0
+            store(v, q, load(codes, 0) * unit)
 
 
 class Sparsifier(NamedTuple):

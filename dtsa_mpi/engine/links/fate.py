@@ -94,7 +94,7 @@ class Fate(NamedTuple):
     @kernel
     def deliver(self, round: int, slot: int) -> int:
         """List in `work` the channels that hear something in this round, and give their number."""
-        due, worst = at(self.due, slot), at(self.tally, WORST_STALENESS)
+        due, worst = at(self.due, slot), load8(at(self.tally, WORST_STALENESS), 0)
         for first in range(0, len(self.state), BATCH):
             age: Any = load8(due, first)
             newest: Any = load8(at(self.newest), first)
@@ -107,7 +107,8 @@ class Fate(NamedTuple):
             unused = less(load8(at(self.odds, first // BATCH), DELAY_CHOICES * BATCH), 1)
             staleness = (newest * -1 + round) & (unused ^ -1)
             self._count(STALENESS, staleness)
-            store(worst, 0, _where(less(load8(worst, 0), staleness), staleness, load8(worst, 0)))
+            worst = _where(less(worst, staleness), staleness, worst)
+        store(at(self.tally, WORST_STALENESS), 0, worst)
         count = 0
         for channel in range(len(self.state)):
             at(self.work)[count] = channel

@@ -10,7 +10,17 @@ from dtsa_mpi.engine.links.fate import Fate
 from dtsa_mpi.engine.links.post import Post
 from dtsa_mpi.engine.links.protocols import Gossip, Ledger
 from dtsa_mpi.engine.links.wire import Differences, Envelope, Values
-from dtsa_mpi.engine.native.language import LANES, Pointer, at, cast, fma, kernel, load, store
+from dtsa_mpi.engine.native.language import (
+    LANES,
+    Pointer,
+    at,
+    cast,
+    fma,
+    kernel,
+    load,
+    prefetch,
+    store,
+)
 from dtsa_mpi.engine.philox import draw
 
 # Columns of `Imperfect.routes`, for each of a link's two directions: where in a round's mail its
@@ -18,6 +28,7 @@ from dtsa_mpi.engine.philox import draw
 OUT, IN = 0, 3
 PLACE, SIZE, LEVEL = range(3)
 SOURCE = 6  # the entry of `Post.arrived` that brings its messages
+MAIL_AHEAD = 1024  # bytes
 
 
 class Imperfect(NamedTuple):
@@ -96,6 +107,7 @@ class Imperfect(NamedTuple):
                         for lane in range(LANES):
                             dice[block * LANES + lane] = at(self.words, block, channel)[lane]
                     data = self._message(slot, route, trial)
+                    prefetch(data, MAIL_AHEAD)
                     message = Envelope(data, channel, round, length, route[LEVEL])
                     self.wire.write(message, v, dice, at(self.fate.newest)[channel])
 

@@ -87,8 +87,10 @@ class Differences(NamedTuple):
             at(self.base, way, message.channel),
             self._kept(way, message.channel, message.round),
         )
-        for j in range(message.length):
-            v[j] = kept[j] = base[j] + v[j]
+        for q in range(0, message.length, LANES):
+            whole = load(base, q) + load(v, q)
+            store(v, q, whole)
+            store(kept, q, whole)
 
     @kernel
     def _rebase(self, way: int, message: Envelope, round: int) -> None:

@@ -86,6 +86,20 @@ def less(a: Any, b: Any) -> Any:
     raise NotImplementedError
 
 
+def maximum(a: Vector, b: Vector | float) -> Vector:
+    """Of each lane; b's where a's is NaN."""
+    raise NotImplementedError
+
+
+def minimum(a: Vector, b: Vector | float) -> Vector:
+    """Likewise."""
+    raise NotImplementedError
+
+
+def floor(a: Vector) -> Vector:
+    raise NotImplementedError
+
+
 def fma(a: Vector | float, b: Vector, c: Vector) -> Vector:
     """a b + c, rounded once on processors that can."""
     raise NotImplementedError

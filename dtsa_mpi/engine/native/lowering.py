@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -102,7 +103,10 @@ def _load(pointer: Any, offset: Any) -> Typed:
 
     def emit(context: Any, builder: Any, address: Any, index: Any) -> Any:
         value = builder.load(element(context, builder, address, index, offset, stored), align=1)
-        return value if stored == QUAD else builder.sitofp(value, context.get_value_type(QUAD))
+        if stored == QUAD:
+            return value
+        convert = builder.sitofp if pointer.dtype.signed else builder.uitofp
+        return convert(value, context.get_value_type(QUAD))
 
     return QUAD, emit
 
@@ -174,15 +178,35 @@ def _interleave(first: Any, _: Any) -> Typed:
     )
 
 
+def intrinsic(builder: Any, name: str, *vectors: Any) -> Any:
+    kind = vectors[0].type
+    signature, full = ir.FunctionType(kind, [kind] * len(vectors)), f"llvm.{name}.v{kind.count}f64"
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, full), vectors)
+
+
 @primitive(language.fma)
 def _fma(factor: Any, vector: Any, _: Any) -> Typed:
     def emit(context: Any, builder: Any, a: Any, b: Any, c: Any) -> Any:
-        signature = ir.FunctionType(b.type, [b.type] * 3)
-        name = f"llvm.fmuladd.v{vector.lanes}f64"
-        function = cgutils.get_or_insert_function(builder.module, signature, name)
-        return builder.call(function, [spread(context, builder, a, factor, vector), b, c])
+        return intrinsic(builder, "fmuladd", spread(context, builder, a, factor, vector), b, c)
 
     return vector, emit
+
+
+@primitive(language.floor)
+def _floor(vector: Any) -> Typed:
+    return vector, lambda _, builder, a: intrinsic(builder, "floor", a)
+
+
+def _extreme(comparison: str, left: Any, right: Any) -> Typed:
+    def emit(context: Any, builder: Any, a: Any, b: Any) -> Any:
+        b = spread(context, builder, b, right, left)
+        return builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
+
+    return left, emit
+
+
+primitive(language.maximum)(partial(_extreme, ">"))
+primitive(language.minimum)(partial(_extreme, "<"))
 
 
 @primitive(language.call)
