@@ -12,9 +12,18 @@ from dtsa_mpi.inputs.sheets import Sheet
 from dtsa_mpi.inputs.text import quoted
 from dtsa_mpi.limits import require_memory
 
-_WRITTEN_BY_NETWORKX = re.compile(r"'([^']*)': (?:np\.\w+\()?([^,(){}]*)")
+_WRITTEN_BY_NETWORKX = re.compile(r"['\"](\w[^'\"]*)['\"]: (?:np\.\w+\()?([^,(){}]*)")
 # Attributes that change a run: a cell that is not a number must not make them vanish.
-LINK_EFFECTS = ("loss", "delay", "latency", "bandwidth")
+LINK_EFFECTS = (
+    "loss",
+    "burst",
+    "failure",
+    "delay",
+    "jitter",
+    "compress_level",
+    "latency",
+    "bandwidth",
+)
 
 
 def numeric_attributes(
@@ -42,7 +51,7 @@ def _attribute_name(name: str) -> str:
 
 def column_attributes(body: Sheet, column: int, heading: str) -> dict[str, Floats]:
     cells, name = body.cells[:, column], _attribute_name(heading)
-    if all(cell.startswith("{") for cell in cells):
+    if all(cell.startswith("{") for cell in cells if cell) and any(cells):
         written = [dict(_WRITTEN_BY_NETWORKX.findall(cell)) for cell in cells]  # not evaluated
         return numeric_attributes(written, body.refusal)
     if name in LINK_EFFECTS:

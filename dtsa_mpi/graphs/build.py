@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -12,13 +10,16 @@ from scipy.sparse import sparray, spmatrix
 
 from dtsa_mpi.arrays import Array
 from dtsa_mpi.errors import InputError
-from dtsa_mpi.graphs import networkx_files, text_files
+from dtsa_mpi.graphs import networkx_files
+from dtsa_mpi.graphs.files import read_graph, read_square
 from dtsa_mpi.graphs.given_weights import checked_weights, fit_weights
+from dtsa_mpi.graphs.matrix_graphs import from_adjacency, square_network
 from dtsa_mpi.graphs.network import Network, largest_piece
+from dtsa_mpi.graphs.positions import from_positions, relinked
 from dtsa_mpi.graphs.registry import FAMILIES, build_family, split_spec
 from dtsa_mpi.graphs.rules import RULES, apply_rule, is_rule
-from dtsa_mpi.inputs.matrices import as_dense, as_sparse, has_own_format, read_array, read_sparse
-from dtsa_mpi.inputs.sheets import read_sheet
+from dtsa_mpi.inputs.labelled import Labelled
+from dtsa_mpi.inputs.matrices import as_dense
 from dtsa_mpi.inputs.text import quoted, suggestion
 
 if TYPE_CHECKING:
@@ -27,9 +28,9 @@ if TYPE_CHECKING:
 Weights: TypeAlias = "str | Path | Array | sparray[Any, Any] | spmatrix[Any]"
 Graph: TypeAlias = "Weights | nx.Graph[Any] | None"
 
-# Importing a module of families registers them.
-for _module in ("families", "random_families"):
-    import_module(f"dtsa_mpi.graphs.{_module}")
+DEFAULT_FAMILY = "ring"
+DEFAULT_RULE = "metropolis"
+DEFAULT_AGENTS = 8
 
 
 def is_named(spec: str) -> bool:
@@ -39,7 +40,7 @@ def is_named(spec: str) -> bool:
     return bool(in_topohub) or split_spec(spec)[0] in FAMILIES
 
 
-def has_size(graph: Graph, weights: Weights = "metropolis") -> bool:
+def has_size(graph: Graph, weights: Weights = DEFAULT_RULE) -> bool:
     """Whether the number of agents follows from these two alone."""
     if not (isinstance(weights, str) and is_rule(weights)):
         return True
@@ -51,9 +52,9 @@ def has_size(graph: Graph, weights: Weights = "metropolis") -> bool:
 
 def build_network(
     graph: Graph,
-    weights: Weights = "metropolis",
+    weights: Weights = DEFAULT_RULE,
     *,
-    size: int = 8,
+    size: int = DEFAULT_AGENTS,
     largest_component: bool = False,
     radius: float | None = None,
 ) -> Network:
@@ -62,7 +63,7 @@ def build_network(
     With no graph, a matrix of weights implies its own, and a rule is applied to a ring.
     """
     if isinstance(weights, str) and is_rule(weights):
-        network = _graph("ring" if graph is None else graph, size, radius)
+        network = _graph(DEFAULT_FAMILY if graph is None else graph, size, radius)
         return apply_rule(largest_piece(network) if largest_component else network, weights)
     source = str(weights) if isinstance(weights, str | Path) else "the matrix of weights"
     network = checked_weights(_matrix(weights, source), source)
@@ -74,7 +75,7 @@ def build_network(
 def _graph(graph: Any, size: int, radius: float | None) -> Network:
     if isinstance(graph, str) and is_named(graph):
         if split_spec(graph)[0] not in FAMILIES:
-            return _relinked(networkx_files.read_topohub(graph), radius, graph)
+            return relinked(networkx_files.read_topohub(graph), radius, graph)
         if radius is not None:
             raise InputError(
                 f"a radius links the nodes in a file of positions, not those of {quoted(graph)}; "
@@ -82,44 +83,20 @@ def _graph(graph: Any, size: int, radius: float | None) -> Network:
             )
         return build_family(graph, size)
     if isinstance(graph, str | Path):
-        return _graph_file(Path(graph), radius)
+        _refuse_misspelling(Path(graph), "graph family", list(FAMILIES))
+        return read_graph(Path(graph), radius)
     if hasattr(graph, "is_directed"):
-        return _relinked(networkx_files.from_networkx(graph, "the graph"), radius, "the graph")
+        return relinked(networkx_files.from_networkx(graph, "the graph"), radius, "the graph")
     if radius is not None:
-        return text_files.from_positions(as_dense(graph, "the positions"), radius, "the positions")
-    return text_files.from_adjacency(_matrix(graph, "the graph's matrix"))
-
-
-def _graph_file(path: Path, radius: float | None) -> Network:
-    _refuse_misspelling(path, "graph family", list(FAMILIES))
-    if path.suffix.lower() in networkx_files.FORMATS:
-        return _relinked(networkx_files.read_networkx_file(path), radius, path)
-    if has_own_format(path):
-        if radius is None:
-            return text_files.from_adjacency(_matrix(path, str(path)))
-        return text_files.from_positions(read_array(path), radius, path)
-    if radius is None:
-        return text_files.read_text_graph(read_sheet(path))
-    return text_files.read_positions(read_sheet(path), radius)
-
-
-def _relinked(network: Network, radius: float | None, source: object) -> Network:
-    if radius is None:
-        return network
-    if network.positions is None:
-        raise InputError(f"{source} does not place every node, so a radius cannot link them")
-    linked = text_files.from_positions(network.positions, radius, source)
-    return replace(linked, names=network.names).noting("the radius replaces the graph's own links")
+        return from_positions(as_dense(graph, "the positions"), radius, "the positions")
+    return from_adjacency(_matrix(graph, "the graph's matrix"))
 
 
 def _matrix(matrix: Any, source: str) -> Network:
     if not isinstance(matrix, str | Path):
-        return text_files.square_network(as_sparse(matrix, source), source)
-    path = Path(matrix)
-    _refuse_misspelling(path, "rule for weights", list(RULES))
-    if has_own_format(path):
-        return text_files.square_network(read_sparse(path), source)
-    return text_files.read_square(read_sheet(path))
+        return square_network(Labelled(matrix, None, None), source)
+    _refuse_misspelling(Path(matrix), "rule for weights", list(RULES))
+    return read_square(Path(matrix))
 
 
 def _refuse_misspelling(path: Path, kind: str, names: list[str]) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -11,23 +12,73 @@ from dtsa_mpi.errors import InputError
 from dtsa_mpi.graphs.attributes import column_attributes
 from dtsa_mpi.graphs.links import are_plain_numbers, from_links, number_nodes
 from dtsa_mpi.graphs.network import Network
-from dtsa_mpi.inputs.cells import INTEGER, counts, is_number, is_text, is_unnamed, to_float
+from dtsa_mpi.inputs.cells import (
+    INTEGER,
+    NODE_NOUN,
+    counts,
+    is_id_heading,
+    is_number,
+    is_text,
+    is_unnamed,
+    plain,
+    to_float,
+)
 from dtsa_mpi.inputs.rows import Row
 from dtsa_mpi.inputs.sheets import Sheet
-from dtsa_mpi.inputs.text import quoted
+from dtsa_mpi.inputs.text import listed, quoted
 
-_NOUN = "(?:node|vertex|agent|city|site|router|id|nid|name|label)"
-_SOURCE = re.compile(rf"{_NOUN}*(?:source|src|from|start|origin|sender){_NOUN}*")
-_TARGET = re.compile(rf"{_NOUN}*(?:target|dst|dest|destination|to|end|receiver){_NOUN}*")
+_SOURCE, _TARGET = "source|src|origin|sender", "target|dst|dest|destination|receiver"
 # These also occur as the names of nodes, so they head columns only if no link uses them.
-_WEAK_HEADER = re.compile(rf"u v|i j|({_NOUN}+)[1au] \1[2bv]")
+_PAIR = re.compile(rf"u v|i j|({NODE_NOUN}+)[1aui] \1[2bvj]")
+_MOST_SEARCHED = 100
 
 
-def endpoint_columns(header: Iterable[str]) -> tuple[int, int] | None:
+def endpoint_columns(
+    header: Iterable[str], source: str = f"{_SOURCE}|from|start", target: str = f"{_TARGET}|to|end"
+) -> tuple[int, int] | None:
     """The columns that a header calls source and target, in any usual wording."""
-    words = [_plain(heading) for heading in header]
-    found = [[k for k, word in enumerate(words) if p.fullmatch(word)] for p in (_SOURCE, _TARGET)]
+    words = [plain(heading) for heading in header]
+    patterns = [re.compile(f"{NODE_NOUN}*(?:{end}){NODE_NOUN}*") for end in (source, target)]
+    found = [[k for k, word in enumerate(words) if p.fullmatch(word)] for p in patterns]
     return (found[0][0], found[1][0]) if all(found) else None
+
+
+def _paired_columns(header: Iterable[str]) -> tuple[int, int] | None:
+    words = [plain(heading) for heading in header][:_MOST_SEARCHED]
+    pairs = combinations(range(len(words)), 2)
+    return next(((i, j) for i, j in pairs if _PAIR.fullmatch(f"{words[i]} {words[j]}")), None)
+
+
+def _ends(header: Row, body: Sheet, start: int) -> tuple[int, int]:
+    """`from` and `to` may head times, and `start` and `end` often do, so surer words come first."""
+    likely = [endpoint_columns(header, f"{_SOURCE}|from", f"{_TARGET}|to"), _paired_columns(header)]
+    if ends := endpoint_columns(header, _SOURCE, _TARGET) or min(
+        filter(None, likely), default=None
+    ):
+        return ends
+    if ends := endpoint_columns(header):
+        doubt = min(ends) > start + 1 and plain(header[ends[0]]) == "start"
+    else:
+        # Under `id`, distinct values may be the links' own numbers, with the nodes after them.
+        ends, (ids, *rest) = (start, start + 1), body.cells.T[start : start + 3]
+        serial = bool(header) and is_id_heading(header[start]) and len(set(ids)) == len(ids)
+        doubt = serial and len(rest) == 2 and not set(rest[0]).isdisjoint(rest[1])
+    if doubt:
+        raise InputError(
+            f"{body.path}: it is unclear which of the columns {listed(header)} are the ends of "
+            "the links; head them 'source' and 'target'"
+        )
+    return ends
+
+
+def _is_directed(body: Sheet) -> bool:
+    lines = [line for line, comment in body.comments.items() if comment.lower() == "directed"]
+    if lines and lines[0] > body.lines[0]:
+        raise InputError(
+            f"{body.path}, line {lines[0]}: '# directed' is for all links or none; "
+            "put it above the first link"
+        )
+    return bool(lines)
 
 
 def read_edge_list(sheet: Sheet) -> Network:
@@ -35,7 +86,7 @@ def read_edge_list(sheet: Sheet) -> Network:
         raise sheet.refusal(0, "a link needs two nodes on its line, as in 'a b' or 'a,b'")
     header, body = _split_header(sheet)
     start = int(header is not None and is_unnamed(header[0]) and sheet.width > 2)
-    ends = endpoint_columns(header or ()) or (start, start + 1)
+    ends = _ends(header or (), body, start)
     if header is None:
         _refuse_line_of_counts(body)
     agents, names = number_nodes(_node_ids(body, ends))
@@ -46,7 +97,7 @@ def read_edge_list(sheet: Sheet) -> Network:
         if column not in ends:
             default = "weight" if column == 2 else f"column {column + 1}"
             attributes |= column_attributes(body, column, (header and header[column]) or default)
-    directed = any(comment.lower() == "directed" for comment in sheet.comments)
+    directed = _is_directed(body)
     graph = from_links(
         int(agents.max()) + 1, agents[::2], agents[1::2], directed=directed, attributes=attributes
     )
@@ -60,10 +111,6 @@ def read_edge_list(sheet: Sheet) -> Network:
     return replace(graph, names=names)
 
 
-def _plain(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading[:40].lower())
-
-
 def _split_header(sheet: Sheet) -> tuple[Row | None, Sheet]:
     top, rest = tuple(sheet.cells[0]), sheet.cells[1:]
     if (ends := endpoint_columns(top)) and not all(top[k] in rest for k in ends):
@@ -74,7 +121,7 @@ def _split_header(sheet: Sheet) -> tuple[Row | None, Sheet]:
     if len(rest) and _is_header(sheet):
         return top, sheet.below(1)
     commented = sheet.commented_header() or ()
-    if endpoint_columns(commented) or _WEAK_HEADER.fullmatch(" ".join(map(_plain, commented[:2]))):
+    if endpoint_columns(commented) or _paired_columns(commented):
         return commented, sheet
     return None, sheet
 
@@ -87,7 +134,7 @@ def _is_header(sheet: Sheet) -> bool:
         return True
     if not all(map(is_text, top[:2])) or any(cell in top[:2] for cell in rest[:, :2].flat):
         return False
-    return bool(_WEAK_HEADER.fullmatch(" ".join(map(_plain, top[:2])))) or any(
+    return bool(_paired_columns(top)) or any(
         is_text(top[k]) and all(is_number(cell) for cell in rest[:, k] if cell) and any(rest[:, k])
         for k in range(sheet.width)
     )
@@ -125,6 +172,8 @@ def _node_id(cell: str) -> str:
         raise ValueError("is not a node; start each row with the two ends of its link")
     if len(words) > 1 and all(map(is_number, words)):
         raise ValueError("is several numbers; use one separator throughout")
+    if cell.count("(") != cell.count(")"):
+        raise ValueError("is part of a name; quote names that hold the separator, or use GraphML")
     if cell.isalnum() or not is_number(cell):  # 1e3 is a name, as in hexadecimal.
         return " ".join(words)
     if value.is_integer() and abs(value) < 2**53:

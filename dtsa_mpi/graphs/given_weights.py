@@ -9,7 +9,7 @@ from dtsa_mpi.arrays import Floats
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.graphs.network import Network, align, links_of, pieces, rows_of, with_data
 from dtsa_mpi.graphs.scaling import doubly_stochastic, imbalance, round_off
-from dtsa_mpi.inputs.text import notice, quoted
+from dtsa_mpi.inputs.text import quoted
 
 _SINGLE_PRECISION = 1e-6
 _MOST_ROUNDING = 0.025
@@ -52,9 +52,9 @@ def checked_weights(given: Network, source: str) -> Network:
     if error > 2 * round_off(weights):
         weights = doubly_stochastic(weights)
     if error > 1e-12 + round_off(weights):
-        note = f"rebalanced rounded weights, whose sums were off 1 by up to {error:.2g}"
-        notice("%s: %s", source, note)
-        given = given.noting(note)
+        given = given.noting(
+            f"rebalanced rounded weights, whose sums were off 1 by up to {error:.2g}"
+        )
     return replace(given, weights=weights)
 
 
@@ -73,9 +73,7 @@ def fit_weights(graph: Network, given: Network, source: str) -> Network:
             f"{quoted(graph.name(rows[0]))}, which the graph does not link; "
             "add the link, or leave the graph out"
         )
-    return replace(graph, weights=given.weights, names=graph.names or given.names).noting(
-        *given.notes
-    )
+    return replace(graph, weights=given.weights, names=given.names).noting(*given.notes)
 
 
 def _line(network: Network, word: str, agent: int) -> str:

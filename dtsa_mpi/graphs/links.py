@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from dtsa_mpi.arrays import Array, Floats, Ints
 from dtsa_mpi.errors import InputError
-from dtsa_mpi.graphs.network import Network
+from dtsa_mpi.graphs.network import Network, select
 from dtsa_mpi.inputs.cells import INTEGER
+from dtsa_mpi.inputs.text import quoted
 from dtsa_mpi.limits import MAX_AGENTS, require_memory
 
 _PLAIN_NUMBER = re.compile("0|[1-9][0-9]{0,17}")
@@ -47,6 +49,17 @@ def number_nodes(ids: Sequence[str]) -> tuple[Ints, tuple[str, ...] | None]:
         names.sort(key=int)
     agent = {name: k for k, name in enumerate(names)}
     return np.fromiter(map(agent.__getitem__, ids), np.int64, len(ids)), tuple(names)
+
+
+def named(network: Network, ids: list[str] | None, source: object) -> Network:
+    """The network whose nodes have these ids, with its agents in their order."""
+    if ids is None:
+        return network
+    agents, names = number_nodes(ids)
+    if len(set(ids)) < len(ids):
+        twice = ids[int(np.argmax(np.bincount(agents)[agents]))]
+        raise InputError(f"{source} names the node {quoted(twice)} twice; rename one")
+    return replace(select(network, np.argsort(agents)), names=names)
 
 
 def from_links(

@@ -8,7 +8,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from dtsa_mpi.arrays import Array, Floats
 from dtsa_mpi.errors import InputError
@@ -73,6 +72,10 @@ def links_of(matrix: csr_array) -> csr_array:
 
 def pieces(matrix: csr_array) -> tuple[int, Array]:
     """The number of groups within which every agent reaches every other, and each agent's."""
+    if matrix.diagonal(1).all() and matrix.diagonal(-1).all():
+        return 1, np.zeros(matrix.shape[0], np.int32)  # A ring need not wait for the import.
+    from scipy.sparse.csgraph import connected_components
+
     count, piece = connected_components(matrix, connection="strong")
     return int(count), piece
 
@@ -104,13 +107,15 @@ def largest_piece(network: Network) -> Network:
 
 
 def align(reference: Network, other: Network) -> Network:
-    """`other` with its agents in the order of `reference`, if both name them."""
+    """`other` with the agents of `reference`: matched by name, or else named by position."""
     if reference.agents != other.agents:
         raise InputError(
             f"one graph has {reference.agents:,} agents and the other {other.agents:,}; "
             "give both the same agents"
         )
-    if reference.names is None or other.names is None or reference.names == other.names:
+    if other.names is None:
+        return other if reference.names is None else replace(other, names=reference.names)
+    if reference.names is None or reference.names == other.names:
         return other
     place = {name: agent for agent, name in enumerate(other.names)}
     missing = [name for name in reference.names if name not in place]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path
@@ -19,7 +18,7 @@ from dtsa_mpi.graphs.attributes import numeric_attributes
 from dtsa_mpi.graphs.links import from_links, number_nodes
 from dtsa_mpi.graphs.network import Network
 from dtsa_mpi.inputs.cells import INTEGER
-from dtsa_mpi.inputs.text import listed, quoted, read_text, refusing, require_file, suggestion
+from dtsa_mpi.inputs.text import listed, quoted, read_text, refusing, require_text_file, suggestion
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -29,28 +28,33 @@ _COORDINATES = (("Longitude", "Latitude"), ("longitude", "latitude"), ("lon", "l
 _GML_OPENING = re.compile(r'^(?:[^"#]|"[^"]*"|#.*\n)*?\bgraph\s*\[')
 
 
-def _read_graphml(path: Path) -> nx.Graph[Any]:
+def read_graphml(path: Path) -> Network:
     import networkx as nx
     from defusedxml.ElementTree import parse
 
-    parse(path)  # Refuses entities, which networkx's parser would expand.
-    graph: nx.Graph[Any] = nx.read_graphml(path, force_multigraph=True)
-    for *_, data in graph.edges(data=True):
-        data.update(graph.graph.get("edge_default", {}) | data)
-    return graph
+    require_text_file(path)
+    with refusing(path, "GraphML"):
+        parse(path)  # Refuses entities, which networkx's parser would expand.
+        graph = nx.read_graphml(path, force_multigraph=True)
+        for *_, data in graph.edges(data=True):
+            data.update(graph.graph.get("edge_default", {}) | data)
+    return from_networkx(graph, path)
 
 
-def _read_gml(path: Path) -> nx.Graph[Any]:
+def read_gml(path: Path) -> Network:
     import networkx as nx
 
-    # Most of the Topology Zoo repeats links and labels without declaring a multigraph.
-    text = _GML_OPENING.sub(r"\g<0> multigraph 1 ", read_text(path), count=1)
-    graph: nx.Graph[Any] = nx.parse_gml(text, label="id")
-    return graph
+    with refusing(path, "GML"):
+        # Most of the Topology Zoo repeats links and labels without declaring a multigraph.
+        text = _GML_OPENING.sub(r"\g<0> multigraph 1 ", read_text(path), count=1)
+        graph = nx.parse_gml(text, label="id")
+    return from_networkx(graph, path)
 
 
-def _read_json(path: Path) -> nx.Graph[Any]:
-    return _node_link(json.loads(read_text(path)), path)
+def read_json(path: Path) -> Network:
+    with refusing(path, "node-link JSON"):
+        graph = _node_link(json.loads(read_text(path)), path)
+    return from_networkx(graph, path)
 
 
 def _node_link(data: Any, source: object) -> nx.Graph[Any]:
@@ -68,22 +72,6 @@ def _node_link(data: Any, source: object) -> nx.Graph[Any]:
             'its own "id", and use those as "source" and "target"'
         )
     return graph
-
-
-FORMATS: dict[str, tuple[str, Callable[[Path], nx.Graph[Any]]]] = {
-    ".graphml": ("GraphML", _read_graphml),
-    ".xml": ("GraphML", _read_graphml),
-    ".gml": ("GML", _read_gml),
-    ".json": ("node-link JSON", _read_json),
-}
-
-
-def read_networkx_file(path: Path) -> Network:
-    kind, reader = FORMATS[path.suffix.lower()]
-    require_file(path)
-    with refusing(path, kind):
-        graph = reader(path)
-    return from_networkx(graph, path)
 
 
 def read_topohub(spec: str) -> Network:

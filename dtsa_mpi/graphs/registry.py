@@ -4,7 +4,7 @@ import inspect
 import math
 import re
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar, get_args
 
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.graphs.links import require_room
@@ -18,9 +18,10 @@ FAMILIES: dict[str, Callable[..., Network]] = {}
 
 
 def family(name: str) -> Callable[[Builder], Builder]:
-    """Register a function of the size and of keyword options, each an int, float or bool.
+    """Register a function of the size and of options, each an int, float, bool or str.
 
-    The size is the number of agents; a function that takes `*sides` also accepts `4x4`.
+    The size is the number of agents or, for a function of `*sides`, also a shape such as `4x4`.
+    Every later parameter is an option, of the type of its annotation or else of its default.
     """
 
     def register(builder: Builder) -> Builder:
@@ -41,41 +42,52 @@ def split_spec(spec: str) -> tuple[str, str | None, list[str]]:
 def build_family(spec: str, default_size: int) -> Network:
     name, size, options = split_spec(spec)
     builder = FAMILIES[name]
-    parameters = inspect.signature(builder, eval_str=True).parameters
+    first, *others = inspect.signature(builder, eval_str=True).parameters.values()
     try:
         words = re.split("[x×]", str(default_size) if size is None else size)
         sides = [_whole("the size", word, least=1) for word in words]
-        if len(sides) > 1 and "sides" not in parameters:
+        if len(sides) > 1 and first.kind is not first.VAR_POSITIONAL:
             raise InputError(f"the size is one number, as in {name}:16")
         if len(sides) > 30:
             raise InputError("a lattice has at most 30 sides")
         require_room(math.prod(sides), 0)
-        kinds = {key: p.annotation for key, p in parameters.items() if p.kind is p.KEYWORD_ONLY}
-        return builder(*sides, **_options(options, kinds))
+        return builder(*sides, **_options(options, {p.name: p for p in others}))
     except InputError as error:
         raise InputError(f"graph {quoted(spec)}: {error}") from None
 
 
-def _options(options: list[str], kinds: dict[str, object]) -> dict[str, float]:
-    values: dict[str, float] = {}
+def _options(options: list[str], known: dict[str, inspect.Parameter]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
     for option in options:
         key, _, word = (part.strip() for part in option.partition("="))
-        if key not in kinds:
-            known = f"its options are {', '.join(kinds)}" if kinds else "this family has none"
-            raise InputError(f"there is no option {quoted(key)}; {suggestion(key, kinds)}{known}")
+        if key not in known:
+            choices = f"its options are {', '.join(known)}" if known else "this family has none"
+            raise InputError(f"there is no option {quoted(key)}; {suggestion(key, known)}{choices}")
         if key in values:
             raise InputError(f"{key} is given twice; give it once")
-        if kinds[key] is bool:
-            if word.lower() not in ("true", "false"):
-                raise InputError(f"{key} must be true or false, not {quoted(word)}")
-            values[key] = word.lower() == "true"
-        elif kinds[key] in (int, int | None):
-            values[key] = _whole(key, word, least=0)
-        elif math.isfinite(to_float(word)):
-            values[key] = to_float(word)
-        else:
-            raise InputError(f"{key} must be a number, not {quoted(word)}")
+        values[key] = _value(known[key], word)
+    for key, parameter in known.items():
+        if parameter.default is parameter.empty and key not in values:
+            raise InputError(f"the option {key} is needed; add ,{key}=VALUE")
     return values
+
+
+def _value(option: inspect.Parameter, word: str) -> bool | int | float | str:
+    hint = type(option.default) if option.annotation is option.empty else option.annotation
+    kinds = get_args(hint) or (hint,)  # As in `int | None`.
+    if bool in kinds:
+        if word.lower() not in ("true", "false"):
+            raise InputError(f"{option.name} must be true or false, not {quoted(word)}")
+        return word.lower() == "true"
+    if float in kinds:
+        if not math.isfinite(to_float(word)):
+            raise InputError(f"{option.name} must be a number, not {quoted(word)}")
+        return to_float(word)
+    if int in kinds:
+        return _whole(option.name, word, least=0)
+    if str in kinds:
+        return word
+    raise TypeError(f"annotate the option {option.name} as int, float, bool or str")
 
 
 def _whole(what: str, word: str, least: int) -> int:

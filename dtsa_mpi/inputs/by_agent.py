@@ -9,9 +9,9 @@ from scipy.sparse import csr_array
 from dtsa_mpi.arrays import Floats, Ints
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.inputs.cells import INTEGER
-from dtsa_mpi.inputs.labelled import Labelled, labelled_matrix
-from dtsa_mpi.inputs.matrices import has_own_format, read_array, read_sparse
-from dtsa_mpi.inputs.sheets import read_sheet
+from dtsa_mpi.inputs.labelled import Labelled
+from dtsa_mpi.inputs.matrices import FORMATS, as_dense, as_sparse, read_labelled
+from dtsa_mpi.inputs.sheets import Sheet, read_sheet
 from dtsa_mpi.inputs.text import listed, notice
 
 Names = Sequence[str] | None
@@ -39,20 +39,29 @@ def agent_order(labels: Names, names: Names, source: object) -> Ints | slice:
     )
 
 
-def read_rows(data: Path | Floats) -> Labelled:
+def read_rows(data: Path | Floats, *, beside: Path | Floats | None = None) -> Labelled:
+    """`beside` is the square matrix of the same problem, which shows how its author writes."""
     if not isinstance(data, Path):
         return Labelled(data, None, None)
-    if has_own_format(data):
-        return Labelled(read_array(data), None, None)
-    return labelled_matrix(read_sheet(data))
+    values, rows, columns = read_labelled(data)
+    # Two rows of two are as likely one column of two numbers, where commas mark decimals.
+    if values.shape == (2, 2) and (sheet := _sheet(data)) and (other := _sheet(beside)):
+        sheet.refuse_split_decimals(expected=other.separator == ";" or bool(other.comma_decimals))
+    return Labelled(as_dense(values, str(data)), rows, columns)
+
+
+def _sheet(data: object) -> Sheet | None:
+    if isinstance(data, Path) and data.is_file() and data.suffix.lower() not in FORMATS:
+        return read_sheet(data)
+    return None
 
 
 def read_pairs(path: Path, names: Names) -> csr_array:
     """A matrix with a row and a column for each agent."""
-    if has_own_format(path):
-        return read_sparse(path)
-    values, rows, columns = labelled_matrix(read_sheet(path), square=True)
-    if values.shape[0] == values.shape[1]:
-        values = values[agent_order(rows or columns, names, path)]
+    values, rows, columns = read_labelled(path, square=True)
+    if (labels := rows or columns) and values.shape[0] == values.shape[1]:
+        if all(map(INTEGER.fullmatch, labels)) and set(labels).isdisjoint(names or ()):
+            names = None  # Agents that have names also go by their numbers.
+        values = values[agent_order(labels, names, path)]
         values = values[:, agent_order(columns or rows, names, path)]
-    return csr_array(values)
+    return as_sparse(values, str(path))

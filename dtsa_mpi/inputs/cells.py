@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 COMMA_DECIMAL = re.compile(r"[-+−]?\d*,\d+(?:[eE][-+]?\d+)?")
 INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
 SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NV|[A-Z/0]+[!?])")
+NODE_NOUN = "(?:node|vertex|agent|city|site|router|sensor|station|robot|id|nid|name|label)"
 _STARTS_AS_NUMBER = re.compile(r"[-+−]\d|[-+−]?\d*[.,]\d")
 _MISSING = {"", "na", "n/a", "nan", "none", "null", "-", "?", "inf", "-inf", "+inf", "infinity"}
 
@@ -50,6 +51,16 @@ def lookalikes(names: Iterable[str]) -> tuple[str, str] | None:
         if len(key) > 2 and seen.setdefault(key, name) != name:
             return seen[key], name
     return None
+
+
+def plain(heading: str) -> str:
+    """The heading's letters and digits, in lower case."""
+    return re.sub(r"[\W_]", "", heading[:40].lower())
+
+
+def is_id_heading(heading: str) -> bool:
+    """Whether the heading says that its column tells the rows apart."""
+    return re.fullmatch(rf"(?:{NODE_NOUN}|index|edge|link)+", plain(heading)) is not None
 
 
 def is_unnamed(heading: str) -> bool:

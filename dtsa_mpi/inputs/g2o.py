@@ -1,13 +1,12 @@
 """Pose graphs in the g2o format: one file, or a folder with one file a robot."""
 
+import os
 import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from dtsa_mpi.arrays import Array, Floats, Ints
 from dtsa_mpi.errors import InputError
@@ -32,7 +31,7 @@ class PoseGraph:
 
 
 def read_g2o(path: Path) -> PoseGraph:
-    files = _read_folder(path) if path.is_dir() else [read_records(path)]
+    files = _read_folder(path) if os.path.isdir(path) else [read_records(path)]
     records = [record for file in files for record in file]
     edges = _merged_edges(files)
     if not edges:
@@ -65,13 +64,12 @@ def write_g2o(path: Path, graph: PoseGraph, rotations: Floats, translations: Flo
     path.write_text("\n".join([*vertices, *graph.edge_lines, ""]), encoding="utf-8")
 
 
+def files_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[!.]*.[gG]2[oO]"), key=_natural_order)
+
+
 def _read_folder(folder: Path) -> list[list[Record]]:
-    paths = sorted(
-        folder.glob(
-            "[!.]*.g2o",
-        ),
-        key=_natural_order,
-    )
+    paths = files_in(folder)
     if not paths:
         raise InputError(f"{folder} holds no .g2o files; put one there for each robot")
     files = [file for file in map(read_records, paths) if file]
@@ -134,6 +132,9 @@ def _robots_by_file(folder: Path, files: list[list[Record]], keys: Array) -> Int
 
 
 def _require_one_map(path: Path, keys: Array, i: Ints, j: Ints) -> None:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     measured = coo_array((np.ones(len(i)), (i, j)), shape=(len(keys), len(keys)))
     count, piece = connected_components(measured, directed=False)
     if count > 1:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 import zipfile
+from collections.abc import Callable
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,7 @@ import numpy as np
 
 from dtsa_mpi.arrays import Floats
 from dtsa_mpi.errors import InputError
-from dtsa_mpi.inputs.labelled import labelled_matrix
+from dtsa_mpi.inputs.labelled import Labelled, labelled_matrix
 from dtsa_mpi.inputs.sheets import read_sheet
 from dtsa_mpi.inputs.text import listed, quoted, read_text, refusing, require_file
 from dtsa_mpi.limits import require_memory
@@ -21,30 +22,31 @@ from dtsa_mpi.limits import require_memory
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_ARCHIVES = (".npz", ".mat")
-_MARKET = (".mtx", ".mm")
 
-
-def has_own_format(path: Path) -> bool:
-    """Whether the file's name promises an array in a format other than delimited text."""
-    return path.suffix.lower() in (".npy", *_ARCHIVES, *_MARKET)
+def read_labelled(path: Path, *, square: bool = False) -> Labelled:
+    """The file's one array, unchecked and perhaps sparse. Only delimited text has labels."""
+    if reader := FORMATS.get(path.suffix.lower()):
+        require_file(path)
+        return Labelled(reader(path), None, None)
+    return labelled_matrix(read_sheet(path), square=square)
 
 
 def read_array(path: Path) -> Floats:
     """The file's one array, dense and finite. Text always gives two dimensions."""
-    return as_dense(_read_one(path), str(path))
+    return as_dense(read_labelled(path).values, str(path))
 
 
 def read_sparse(path: Path) -> csr_array:
     """The file's one matrix. A sparse file is never made dense."""
-    return as_sparse(_read_one(path), str(path))
+    return as_sparse(read_labelled(path).values, str(path))
 
 
 def read_arrays(path: Path) -> dict[str, Floats]:
     """Every array of an .npz or .mat file, by name."""
     if path.suffix.lower() not in _ARCHIVES:
         raise InputError(f"{path} must be an .npz or .mat file of named arrays")
-    arrays = _read_archive(path).items()
+    require_file(path)
+    arrays = _ARCHIVES[path.suffix.lower()](path).items()
     return {name: as_dense(array, f"{path}, array {quoted(name)}") for name, array in arrays}
 
 
@@ -91,17 +93,14 @@ def _require_real(array: Any, source: str) -> None:
         raise InputError(f"{source} is empty: its shape is {array.shape}")
 
 
-def _read_one(path: Path) -> Any:
-    if not has_own_format(path):
-        return labelled_matrix(read_sheet(path)).values
-    require_file(path)
-    if path.suffix.lower() == ".npy":
-        with refusing(path, "a NumPy array of numbers"):
-            # Mapping checks the declared shape against the file's size, and cannot unpickle.
-            return np.lib.format.open_memmap(path, mode="r")
-    if path.suffix.lower() not in _ARCHIVES:
-        return _read_market(path)
-    arrays = _read_archive(path)
+def _read_npy(path: Path) -> Any:
+    with refusing(path, "a NumPy array of numbers"):
+        # Mapping checks the declared shape against the file's size, and cannot unpickle.
+        return np.lib.format.open_memmap(path, mode="r")
+
+
+def _read_only_member(path: Path) -> Any:
+    arrays = _ARCHIVES[path.suffix.lower()](path)
     if len(arrays) != 1:
         raise InputError(
             f"{path} holds {len(arrays)} arrays ({listed(arrays)}); "
@@ -128,14 +127,15 @@ def _read_market(path: Path) -> Any:
         return mmread(BytesIO(content), spmatrix=False)
 
 
-def _read_archive(path: Path) -> dict[str, Any]:
-    require_file(path)
-    if path.suffix.lower() == ".mat":
-        from scipy.io import loadmat
+def _read_mat(path: Path) -> dict[str, Any]:
+    from scipy.io import loadmat
 
-        with refusing(path, "a MATLAB file saved with -v7 or older"):
-            variables = loadmat(path, spmatrix=False)
-        return {name: value for name, value in variables.items() if not name.startswith("__")}
+    with refusing(path, "a MATLAB file saved with -v7 or older"):
+        variables = loadmat(path, spmatrix=False)
+    return {name: value for name, value in variables.items() if not name.startswith("__")}
+
+
+def _read_npz(path: Path) -> dict[str, Any]:
     with refusing(path, "a NumPy archive of numbers"):
         with zipfile.ZipFile(path) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
@@ -149,3 +149,13 @@ def _read_archive(path: Path) -> dict[str, Any]:
         if hasattr(matrix, "check_format"):
             matrix.check_format(full_check=True)
         return {"matrix": matrix}
+
+
+_ARCHIVES = {".npz": _read_npz, ".mat": _read_mat}
+# Each reader returns a dense or sparse array. Any other suffix is delimited text.
+FORMATS: dict[str, Callable[[Path], Any]] = {
+    ".npy": _read_npy,
+    ".mtx": _read_market,
+    ".mm": _read_market,
+    **dict.fromkeys(_ARCHIVES, _read_only_member),
+}

@@ -10,14 +10,17 @@ from dtsa_mpi.inputs.cells import COMMA_DECIMAL, SPREADSHEET_ERROR
 
 Row = tuple[str, ...]
 
-# Quotes, and the braces round the attributes that networkx writes, hold a cell together.
-_ENCLOSED = re.compile(r'"[^"]*"|\{[^{}]*\}')
-_SPACED_CELL = re.compile(r'"([^"]*)"|(\{[^{}]*\}|\S+)')
+_QUOTED = re.compile(r'"[^"]*"')
+_SPACED_CELL = re.compile(r'"([^"]*)"|(\S+)')
+# A spreadsheet saves a comment as a row: perhaps quoted, and padded with separators.
+_QUOTED_COMMENT = re.compile(r'"[#%] [^"]*"[,;|\s]*')
+_DICTIONARY = re.compile(r"[^{]*[,;|\s](\{[^{}:]*: .*\})")
 
 
 def split_rows(path: Path, text: list[str]) -> tuple[str, list[int], list[Row]]:
     """The separator, and the line numbers and cells of the rows that hold anything."""
     kept = [k for k, line in enumerate(text, 1) if line.strip() and not is_comment(line)]
+    text = [_with_dictionary_quoted(line) if "{" in line else line for line in text]
     separator = _separator([text[k - 1] for k in kept[:100]])
     lines, rows = [], []
     for line, row in _rows(path, text, kept, separator):
@@ -29,12 +32,28 @@ def split_rows(path: Path, text: list[str]) -> tuple[str, list[int], list[Row]]:
 
 def is_comment(line: str) -> bool:
     line = line.lstrip()
+    if line.startswith('"'):
+        return bool(_QUOTED_COMMENT.fullmatch(line))
     return line.startswith(("#", "%")) and not SPREADSHEET_ERROR.match(line)
+
+
+def comment_text(line: str) -> str:
+    line = line.rstrip(",;| \t").lstrip()
+    return (line[1:-1] if line.startswith('"') else line).lstrip("#%").strip()
+
+
+def _with_dictionary_quoted(line: str) -> str:
+    """networkx ends a link with its attributes in braces, which are one cell."""
+    found = _DICTIONARY.match(line)
+    if not found or line.count('"', 0, found.start(1)) % 2:
+        return line
+    cell = found[1].replace('"', "'")
+    return f'{line[: found.start(1)]}"{cell}"{line[found.end() :]}'
 
 
 def _separator(sample: list[str]) -> str:
     """The first separator that half the lines have. Commas come last: they also mark decimals."""
-    bare = [_ENCLOSED.sub("x", line).partition(" # ")[0].rstrip(" ") for line in sample]
+    bare = [_QUOTED.sub("x", line).partition(" # ")[0].rstrip(" ") for line in sample]
     # Commas that cut every line alike, and not only between digits, outrank a mark in some cells.
     commas_fit = len({line.count(",") for line in bare}) == 1 and all(
         re.search(r"(?<!\d),|,(?!\d)", line) for line in bare[-2:]
@@ -56,7 +75,7 @@ def _spaced_with_decimal_commas(line: str) -> bool:
 
 
 def split_spaced(line: str) -> Row:
-    if '"' not in line and "{" not in line:
+    if '"' not in line:
         return tuple(line.split())
     return tuple(inside or word for inside, word in _SPACED_CELL.findall(line))
 

@@ -22,7 +22,7 @@ from dtsa_mpi.inputs.cells import (
     lookalikes,
     to_float,
 )
-from dtsa_mpi.inputs.rows import Row, is_comment, split_rows, split_spaced
+from dtsa_mpi.inputs.rows import Row, comment_text, is_comment, split_rows, split_spaced
 from dtsa_mpi.inputs.text import notice, quoted, read_text
 
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
@@ -36,7 +36,7 @@ class Sheet:
     cells: Array  # (rows, columns) of str
     lines: Array  # the line of the file that each row starts on
     separator: str
-    comments: tuple[str, ...]  # those above the first row, without their marks
+    comments: dict[int, str]  # by line, without their marks
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -50,11 +50,15 @@ class Sheet:
             raise self.refusal(-1, "there are no rows of data under this heading")
         return replace(self, cells=self.cells[rows:], lines=self.lines[rows:])
 
+    @property
+    def comments_above(self) -> list[str]:
+        return [comment for line, comment in self.comments.items() if line < self.lines[0]]
+
     def commented_header(self) -> Row | None:
         """The names in the last comment above the data, where numpy.savetxt puts them."""
-        if not self.comments:
+        if not (above := self.comments_above):
             return None
-        last = self.comments[-1]
+        last = above[-1]
         names = split_spaced(last) if self.separator == " " else last.split(self.separator)
         return tuple(name.strip() for name in names) if len(names) == self.width else None
 
@@ -73,7 +77,7 @@ class Sheet:
                 raise self.refusal(row, cause, label)
             if not gaps:
                 raise self.refusal(row, "the cell is empty; fill it or remove the row", label)
-        if self._comma_decimals:
+        if self.comma_decimals:
             self._require_one_decimal_mark(cells, label)
         return values
 
@@ -86,20 +90,32 @@ class Sheet:
                 "spell them alike, or rename one if they differ",
             )
 
+    def refuse_split_decimals(self, *, expected: bool = False) -> None:
+        """One column of decimal commas looks like two of integers, but for a heading or a zero."""
+        if self.separator != "," or self.width != 2:
+            return
+        if not all(COMMA_DECIMAL.fullmatch(",".join(row)) for row in self.cells):
+            return
+        headed = self.lines[0] > 1 and not self.comments_above
+        for row, (whole, part) in enumerate(self.cells):
+            if expected or headed or whole == "-0" or (part.startswith("0") and len(part) > 1):
+                cause = f"'{whole},{part}' may be one number or two; write decimals with a point"
+                raise self.refusal(row, f"{cause}, and two numbers as {whole}.0,{part}.0")
+
     @cached_property
-    def _comma_decimals(self) -> list[str]:
+    def comma_decimals(self) -> list[str]:
         return [cell for cell in self.cells.flat if "," in cell and COMMA_DECIMAL.fullmatch(cell)]
 
     @cached_property
     def _commas_may_group(self) -> bool:
-        return self.separator != ";" and all(map(_THOUSANDS.fullmatch, self._comma_decimals))
+        return self.separator != ";" and all(map(_THOUSANDS.fullmatch, self.comma_decimals))
 
     def _require_one_decimal_mark(self, cells: Array, label: object) -> None:
         for row, cell in enumerate(cells):
             if "," in cell and self._commas_may_group:
                 cause = f"the comma in {quoted(cell)} may mark decimals or thousands"
             elif "." in cell:
-                cause = f"{quoted(cell)} has a point but {quoted(self._comma_decimals[0])} a comma"
+                cause = f"{quoted(cell)} has a point but {quoted(self.comma_decimals[0])} a comma"
             else:
                 continue
             raise self.refusal(row, f"{cause}; write numbers as 1234.5 throughout", label)
@@ -122,9 +138,8 @@ def read_sheet(path: Path) -> Sheet:
             break
     for line in lines[:first]:
         notice("%s, line %d: skipped %s as a title", path, line, quoted(text[line - 1]))
-    _mention_commented_rows(path, text, lines[first], separator, width)
-    above = [line.strip() for line in text[: lines[first] - 1] if is_comment(line)]
-    comments = tuple(line.lstrip("#%").strip() for line in above)
+    comments = {k: comment_text(line) for k, line in enumerate(text, 1) if is_comment(line)}
+    _mention_commented_rows(path, text, comments, lines[first], separator, width)
     cells = _rectangle(path, rows[first:], lines[first:], width)
     sheet = Sheet(path, cells, np.array(lines[first:]), separator, comments)
     last = cells[-1, 0]
@@ -134,13 +149,13 @@ def read_sheet(path: Path) -> Sheet:
 
 
 def _mention_commented_rows(
-    path: Path, text: list[str], start: int, separator: str, width: int
+    path: Path, text: list[str], comments: Iterable[int], start: int, separator: str, width: int
 ) -> None:
     """A row whose first label starts with a comment's mark must not vanish unannounced."""
     rows = [
         k
-        for k, line in enumerate(text[start:], start + 1)
-        if is_comment(line) and line[1:2].strip() and line.count(separator) == width - 1
+        for k in comments
+        if k > start and text[k - 1][1:2].strip() and text[k - 1].count(separator) == width - 1
     ]
     if rows:
         notice("%s, line %d: skipped %d rows that start with # or %%", path, rows[0], len(rows))

@@ -58,10 +58,14 @@ def refusing(path: object, kind: str) -> Iterator[None]:
         raise InputError(f"{path} cannot be read as {kind} ({cause})") from error
 
 
-def read_text(path: Path) -> str:
-    """The file's text, with every line ending in a line feed."""
+def require_text_file(path: Path) -> None:
     require_file(path)
     require_memory(path.stat().st_size * _MEMORY_PER_BYTE, f"reading {path}", "use a binary format")
+
+
+def read_text(path: Path) -> str:
+    """The file's text, with every line ending in a line feed."""
+    require_text_file(path)
     remedy = "save it as UTF-8 text (in a spreadsheet, 'CSV UTF-8'), and unpack it if compressed"
     with refusing(path, "text"):
         try:

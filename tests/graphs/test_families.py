@@ -5,8 +5,21 @@ import numpy as np
 import pytest
 
 from dtsa_mpi.errors import InputError
-from dtsa_mpi.graphs import build_network, describe, has_size, is_named, is_rule, layout
+from dtsa_mpi.graphs import build_network, describe, from_links, has_size, is_named, is_rule, layout
 from dtsa_mpi.graphs.registry import FAMILIES
+
+
+def test_a_new_family_needs_only_its_signature(monkeypatch):
+    def probe(*shape, kind: str, wrap=False, hop: int | None = None, p=0.5):
+        seen.append((shape, kind, wrap, hop, p))
+        return from_links(2, np.array([0]), np.array([1]))
+
+    seen = []
+    monkeypatch.setitem(FAMILIES, "probe", probe)
+    build_network("probe:1x2,kind=07,wrap=true,hop=3,p=1")
+    assert repr(seen) == "[((1, 2), '07', True, 3, 1.0)]"
+    with pytest.raises(InputError, match="the option kind is needed"):
+        build_network("probe:2")
 
 
 def links(network):

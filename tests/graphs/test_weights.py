@@ -86,9 +86,10 @@ def test_exact_weights_are_kept_to_the_bit(caplog):
     assert not caplog.text
 
 
-def test_thirds_are_restored_with_a_notice(write, caplog):
-    assert_allclose(dense(None, write("0,333;0,333;0,333\n" * 3)), 1 / 3, rtol=1e-15)
-    assert "rebalanced" in caplog.text
+def test_thirds_are_restored_with_a_note(write):
+    network = build_network(None, write("0,333;0,333;0,333\n" * 3))
+    assert_allclose(network.weights.toarray(), 1 / 3, rtol=1e-15)
+    assert "rebalanced" in network.notes[0]
 
 
 @pytest.mark.parametrize("form", ["%.2f", "%.4f", "%.3g", "%.8f"])

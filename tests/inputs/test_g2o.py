@@ -54,6 +54,17 @@ def test_folder_counts_a_shared_edge_once_and_skips_the_whole(write, declared):
     assert graph.robots.tolist() == [1, 1, 0, 0]
 
 
+def test_a_suffix_in_capitals_is_a_robot_too(write):
+    write(vertices(0, 1) + edge(0, 1), "map/robot1.g2o")
+    folder = write(vertices(2) + edge(1, 2), "map/robot2.G2O").parent
+    assert read_g2o(folder).robots.tolist() == [0, 0, 1]
+
+
+def test_an_impossible_name_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"cannot be read|does not exist"):
+        read_g2o(tmp_path / ("x" * 300))
+
+
 def test_robots_that_number_their_poses_alike_are_refused(write):
     write(vertices(0, 1) + edge(0, 1), "map/0.g2o")
     with pytest.raises(InputError, match=r"pose 0 also belongs to 0\.g2o"):
