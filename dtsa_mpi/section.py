@@ -10,11 +10,13 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator
 
 from dtsa_mpi.arrays import Floats
-from dtsa_mpi.inputs.matrices import read_array
+from dtsa_mpi.errors import InputError
+from dtsa_mpi.inputs.matrices import as_dense, read_array
 
 # How to find a file that a setting names; set while an experiment file is being read.
 locate: ContextVar[Callable[[str], Path]] = ContextVar("locate", default=Path)
 S = TypeVar("S", bound="Section")
+T = TypeVar("T")
 
 
 class Section(BaseModel):
@@ -51,10 +53,16 @@ def to_data(value: Any) -> Path | Floats:
         raise ValueError(
             "has row labels, which would be ignored; put it in order and pass .to_numpy()"
         )
-    array = np.array(value.toarray() if hasattr(value, "toarray") else value, dtype=None, copy=True)
-    if array.dtype.kind not in "iuf" or not np.isfinite(array).all():
-        raise ValueError("must be the name of a file, or an array of finite real numbers")
-    return array.astype(np.float64)
+    if isinstance(value, float) and not np.isfinite(value):
+        raise ValueError("must be finite")
+    return to_array(_to_number(value), as_dense)
+
+
+def to_array(value: Any, convert: Callable[[Any, str], T]) -> T:
+    try:
+        return convert(value, "the value")
+    except InputError as error:  # Raised as such, it would not name the key.
+        raise ValueError(f"must be a file's name or an array; {error}") from None
 
 
 def _to_count(value: Any) -> Any:
@@ -64,7 +72,7 @@ def _to_count(value: Any) -> Any:
 
 
 def _to_number(value: Any) -> Any:
-    if isinstance(value, bool):
+    if isinstance(value, bool | np.bool_):
         raise ValueError("must be a number")
     return value
 

@@ -1,17 +1,20 @@
 """Whether an experiment is the one that a folder was begun with."""
 
 import filecmp
+import os
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array, issparse
 
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment.archive import copy_input
 from dtsa_mpi.experiment.content import flat
 from dtsa_mpi.experiment.model import Experiment
-from dtsa_mpi.inputs.text import notice
+from dtsa_mpi.graphs import DEFAULT_FAMILY, DEFAULT_RULE
+from dtsa_mpi.inputs import g2o, matrices
 from dtsa_mpi.problems.private import is_private
 
 # These may differ between the invocations of one run.
@@ -22,19 +25,30 @@ ADJUSTABLE = {
     "stall_seconds",
     "tolerance",
 }
-FILLED_IN = {"W.graph": "ring", "W.weights": "metropolis"}
+FILLED_IN = {"W.graph": DEFAULT_FAMILY, "W.weights": DEFAULT_RULE}
 
 
 def _is_copy_of(now: Any, copy: Path) -> bool:
     if isinstance(now, Path):
-        same = not (now.is_file() and copy.is_file()) or filecmp.cmp(now, copy, shallow=False)
-        if not same and now.name == copy.name:
-            notice("%s has changed since the run began; continuing with the folder's copy.", now)
-        return now.name == copy.name or (same and now.is_file())
-    if isinstance(now, str | float | None):
+        if os.path.isdir(now) and copy.is_dir():
+            ours, theirs = g2o.files_in(now), g2o.files_in(copy)
+            return len(ours) == len(theirs) and all(map(_is_copy_of, ours, theirs))
+        return os.path.isfile(now) and copy.is_file() and filecmp.cmp(now, copy, shallow=False)
+    if not hasattr(now, "adjacency"):
         return False
     with tempfile.TemporaryDirectory() as scratch:
         return filecmp.cmp(copy_input(now, Path(scratch)), copy, shallow=False)
+
+
+def _has_values_of(now: Any, then: Any) -> bool:
+    """Whether a dense or sparse array is the stored one, however that was stored."""
+    if isinstance(then, Path) and then.suffix in matrices.FORMATS and not is_private(then):
+        then = matrices.read_labelled(then).values
+    if np.shape(now) != np.shape(then):
+        return False
+    if issparse(now) or issparse(then):
+        return not (csr_array(now, dtype=float) - csr_array(then, dtype=float)).count_nonzero()
+    return np.array_equal(now, then)
 
 
 def _agrees(key: str, now: Any, then: Any) -> bool:
@@ -42,9 +56,17 @@ def _agrees(key: str, now: Any, then: Any) -> bool:
         return True
     if now is None and (key == "agents" or (isinstance(then, str) and then == FILLED_IN.get(key))):
         return True
+    if isinstance(now, np.ndarray) or issparse(now):
+        return _has_values_of(now, then)
     if isinstance(then, Path) and not is_private(then):
         return _is_copy_of(now, then)
     return np.array_equal(np.asarray(now), np.asarray(then))
+
+
+def _file_hint(value: Any) -> str:
+    if not isinstance(value, Path) or is_private(value):
+        return ""
+    return f": {value} {'differs from its copy' if os.path.exists(value) else 'does not exist'}"
 
 
 def continued(asked: Experiment, stored: Experiment, folder: Path) -> Experiment:
@@ -55,8 +77,8 @@ def continued(asked: Experiment, stored: Experiment, folder: Path) -> Experiment
     for key in sorted(new.keys() | old.keys()):
         if not _agrees(key, new.get(key), old.get(key)):
             raise InputError(
-                f"{folder} was begun with another value of {key}; use `dtsa resume` to continue "
-                "it as it was, or another --out for the new settings"
+                f"{folder} was begun with another value of {key}{_file_hint(new.get(key))}; use "
+                "`dtsa resume` to continue it as it was, or another --out for the new settings"
             )
     # The user's own code is in no folder.
     code = {name: value for name, value in asked.problem if callable(value)}

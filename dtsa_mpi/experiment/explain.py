@@ -1,28 +1,21 @@
 """Turns pydantic's complaints into one sentence with the remedy."""
 
-import difflib
 import reprlib
 import typing
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
+from dtsa_mpi.inputs.text import suggestion
 from dtsa_mpi.section import Section
 
 BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 
 
-def closest(word: str, choices: Iterable[str]) -> str | None:
-    lowered = {choice.lower(): choice for choice in choices}
-    matches = difflib.get_close_matches(word.lower()[:100], lowered, 1)
-    return lowered[matches[0]] if matches else None
-
-
-def nearest(word: str, choices: Iterable[str]) -> str:
-    match = closest(word, choices)
-    return f'did you mean "{match}"?' if match else f"choose from {', '.join(choices)}"
+def nearest(word: str, choices: Collection[str]) -> str:
+    return suggestion(word, choices).strip() or f"choose from {', '.join(choices)}"
 
 
 def _within(annotation: Any) -> Iterator[Any]:

@@ -131,7 +131,7 @@ class Experiment(Section):
     )
     _folder: Path = Path()
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, /, **settings: Any) -> None:
         try:
             super().__init__(**settings)
         except ValidationError as error:

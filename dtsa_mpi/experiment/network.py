@@ -8,8 +8,9 @@ from pydantic import AfterValidator, Field, PlainValidator, model_validator
 from dtsa_mpi import graphs
 from dtsa_mpi.engine.links.codecs import COMPRESSORS
 from dtsa_mpi.experiment.explain import nearest
+from dtsa_mpi.inputs.matrices import as_sparse
 from dtsa_mpi.limits import MAX_DELAY, MAX_ITERATIONS
-from dtsa_mpi.section import Count, Number, Section, to_data, to_path
+from dtsa_mpi.section import Count, Number, Section, to_array, to_data, to_path
 
 ATTRIBUTE = "attribute:"
 Probability = Annotated[Number, Field(ge=0, le=1)]
@@ -20,6 +21,8 @@ AgentName = int | str
 def _per_link(value: Any) -> Any:
     if value is None or (isinstance(value, str) and value.startswith(ATTRIBUTE)):
         return value
+    if hasattr(value, "tocsr"):
+        return to_array(value, as_sparse)
     data = to_data(value)
     return data if isinstance(data, Path) or data.ndim else float(data)
 

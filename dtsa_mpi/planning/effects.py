@@ -70,13 +70,15 @@ class Effects:
             notice('%s comes from the graph\'s "%s" attribute.', name, key)
             value = ATTRIBUTE + key
         if isinstance(value, str):
-            if value.removeprefix(ATTRIBUTE) not in attributes:
+            column = value.removeprefix(ATTRIBUTE)
+            column = column if column in attributes else column.lower()
+            if column not in attributes:
                 raise InputError(
                     f'{name} = "{value}", but the graph\'s numeric link attributes are: '
                     f"{', '.join(attributes) or 'none'}"
                 )
-            values = self.edges.lookup(attributes[value.removeprefix(ATTRIBUTE)], default)
-        elif isinstance(value, Path | np.ndarray):
+            values = self.edges.lookup(attributes[column], default)
+        elif isinstance(value, Path | np.ndarray | csr_array):
             matrix = read_pairs(value, self._network.names) if isinstance(value, Path) else value
             if matrix.shape != (self.edges.size,) * 2:
                 raise InputError(

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse import csr_array
 
 from dtsa_mpi.arrays import Ints
 from dtsa_mpi.engine.agents import Span
@@ -15,6 +14,7 @@ from dtsa_mpi.engine.links.wire import DIFFERENCES_HEADER, VALUES_HEADER
 from dtsa_mpi.engine.native.language import padded
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment.network import Graph
+from dtsa_mpi.graphs.network import pieces
 from dtsa_mpi.planning.edges import Edges
 from dtsa_mpi.planning.effects import Effects
 from dtsa_mpi.problems import Problem
@@ -100,10 +100,10 @@ class Side:
                 )
             alive.append(np.array([edges.receiver, edges.sender])[:, ~dead & (edges.weight > 0)])
         ends, agents = np.concatenate(alive, axis=1), self.topology.agents
-        graph = coo_array((np.ones(ends.shape[1]), (ends[0], ends[1])), shape=(agents, agents))
-        if (pieces := connected_components(graph, connection="strong")[0]) > 1:
+        graph = csr_array((np.ones(ends.shape[1]), (ends[0], ends[1])), shape=(agents, agents))
+        if (count := pieces(graph)[0]) > 1:
             raise InputError(
-                f"{self.label} is cut for ever into {pieces} pieces, so its agents cannot agree; "
+                f"{self.label} is cut for ever into {count} pieces, so its agents cannot agree; "
                 "give each outage a stop, and keep loss and failure below 1"
             )
 

@@ -12,8 +12,6 @@ from dtsa_mpi.inputs.text import notice
 from dtsa_mpi.problems.base import Draft
 from dtsa_mpi.results.networks import Topology
 
-DEFAULT_AGENTS = 8
-
 
 class Recipe(NamedTuple):
     graphs: list[Any]
@@ -31,9 +29,9 @@ def _names_a_graph(settings: Graph) -> bool:
 
 
 def with_defaults(settings: Graph) -> Graph:
-    graph = settings.graph if _names_a_graph(settings) else "ring"
+    graph = settings.graph if _names_a_graph(settings) else graphs.DEFAULT_FAMILY
     return settings.changed(
-        graph=graph, weights="metropolis" if settings.weights is None else settings.weights
+        graph=graph, weights=graphs.DEFAULT_RULE if settings.weights is None else settings.weights
     )
 
 
@@ -88,7 +86,7 @@ def build_networks(
                 "V has settings for a graph but none of its own, and W has only a matrix; set "
                 "V.graph"
             )
-    size, built = draft.agents or experiment.agents or ranks or DEFAULT_AGENTS, {}
+    size, built = draft.agents or experiment.agents or ranks or graphs.DEFAULT_AGENTS, {}
     for label in sorted(recipes, key=lambda label: not recipes[label].sized):
         built[label] = _build(recipes[label], label, size)
         size = built[label][0].agents
