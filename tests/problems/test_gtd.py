@@ -5,6 +5,8 @@ import pytest
 from helpers import DATA, needs_data
 
 from dtsa_mpi import Experiment, InputError, run
+from dtsa_mpi.engine.crew import Crew
+from dtsa_mpi.planning.plan import make_plan
 
 P = np.array([[0.1, 0.6, 0.2], [0.3, 0.1, 0.6], [0.5, 0.2, 0.1]])
 FEATURES = np.array([[1, 0], [0.5, 0.5], [0.1, 1.0]])
@@ -148,3 +150,54 @@ def test_a_logs_columns_are_not_guessed_at(tmp_path, caplog):
     log.write_text("state,next_state,reward,reward_total\n0,1,0,0\n1,0,1,1\n")
     with pytest.raises(InputError, match="either one column reward"):
         gtd(1, transitions=log, gamma=0.9)
+
+
+@pytest.mark.parametrize("name", ["reward_0,reward_1,reward_last", "reward_a,reward_b,reward_sum"])
+def test_a_column_of_totals_is_not_an_agent(tmp_path, name):
+    (tmp_path / "log.csv").write_text(f"state,next_state,{name}\n0,1,1,2,3\n1,0,0,1,1\n")
+    with pytest.raises(InputError, match=f"remove or rename '{name.split(',')[-1]}'"):
+        gtd(1, transitions=tmp_path / "log.csv", gamma=0.9)
+
+
+def test_a_logs_own_features_are_used_unless_others_are_asked_for(tmp_path):
+    log = tmp_path / "log.csv"
+    log.write_text("state,next_state,phi_0,next_phi_0,reward\n0,1,2,2,1\n1,0,2,2,1\n")
+    # Either state is worth 1 / (1 − 0.5).
+    assert gtd(1, transitions=log, gamma=0.5).y_star == pytest.approx([1])
+    assert gtd(1, transitions=log, gamma=0.5, features="tabular").y_star == pytest.approx([2, 2])
+    log.write_text("phi_0,next_phi_0,reward\n2,2,1\n2,2,1\n")
+    with pytest.raises(InputError, match=r"problem\.features cannot apply"):
+        gtd(1, transitions=log, gamma=0.5, features=np.eye(2))
+
+
+TWO_STATES = {"P": [[0, 1], [0, 1]], "rewards": [[1, 0]], "features": np.eye(2), "start": [1, 0]}
+
+
+@pytest.mark.parametrize("more", [{}, {"gamma": 1}, {"gamma": 1, "behaviour": [0.5, 0.5]}])
+def test_an_absorbing_state_that_pays_nothing_ends_the_episode(tmp_path, more):
+    result = gtd(2e4, mdp=save_mdp(tmp_path, **TWO_STATES | more))
+    assert result.y_star == pytest.approx([1, 0])
+    assert relative_error(result, [1, 0]) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("more", "reason"),
+    [
+        ({"rewards": [[1, 1]]}, "starts in state 0 and never returns"),
+        ({"P": [[0, 1], [1, 0]], "rewards": [[1, 1]], "gamma": 1}, "no weights solve"),
+    ],
+)
+def test_values_that_cannot_be_learnt_are_refused(tmp_path, more, reason):
+    with pytest.raises(InputError, match=reason):
+        gtd(10, mdp=save_mdp(tmp_path, **TWO_STATES | more))
+
+
+def test_undiscounted_rewards_that_cancel_have_values_up_to_a_constant(tmp_path):
+    more = {"P": [[0, 1], [1, 0]], "rewards": [[1, -1]], "gamma": 1}
+    assert gtd(1, mdp=save_mdp(tmp_path, **TWO_STATES | more)).y_star == pytest.approx([0.5, -0.5])
+
+
+def test_a_reward_that_all_share_is_held_once(tmp_path):
+    problem = {"kind": "gtd", "mdp": save_mdp(tmp_path, rewards=REWARDS[:1])}
+    plan = make_plan(Experiment(agents=50, problem=problem), Crew())
+    assert plan.problem.piece(np.arange(50), plan.run).part.own_reward.tolist() == [[1, 0, 2]]

@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, eye_array, vstack
-from scipy.sparse.csgraph import breadth_first_order, connected_components
-from scipy.sparse.linalg import spsolve
 
 from dtsa_mpi.arrays import Floats, Ints
 from dtsa_mpi.errors import InputError
@@ -39,6 +37,9 @@ class Chain:
 
     def visits(self) -> Floats:
         """The share of steps spent in each state, in the long run."""
+        from scipy.sparse.csgraph import breadth_first_order, connected_components
+        from scipy.sparse.linalg import spsolve
+
         o, states = self.outcomes, len(self.start)
         if self.independent_states:
             return self.start

@@ -29,6 +29,7 @@ from dtsa_mpi.theory.system import analyse
 
 # Beyond this many features the centralized recursion would cost more than the O(d) agents.
 LARGEST_MEAN_MATRIX = 16
+NO_ERROR = 1e-10  # a squared error, relative to its terms, that counts as zero
 STATE, THEN, FEATURES, NEXT_FEATURES = range(4)
 
 
@@ -52,7 +53,7 @@ class Transitions(NamedTuple):
     ratio: Floats
     reward: Floats
     features: Floats  # padded; the last row is zero
-    own_reward: Floats  # (rows, states)
+    own_reward: Floats  # (rows, states), or one row for all
     gamma: float
     tdc: int
     shared: int
@@ -85,7 +86,8 @@ class Transitions(NamedTuple):
                     at(self.features, index[NEXT_FEATURES]),
                 )
                 x, y = agents.current(k, column, 0), agents.current(k, column, slow)
-                reward = self.reward[outcome] + self.own_reward[row, index[STATE]]
+                own = row if len(self.own_reward) > 1 else 0
+                reward = self.reward[outcome] + self.own_reward[own, index[STATE]]
                 delta = reward + self.gamma * dot(phi_next, y, d) - dot(phi, y, d)
                 estimate = dot(phi, x, d)
                 along, ahead = -rho * (delta if self.tdc else estimate), rho * self.gamma * estimate
@@ -100,12 +102,13 @@ class Transitions(NamedTuple):
 
 class PolicyEvaluation(Problem):
     def __init__(
-        self, chain: Chain, rewards: Floats, tdc: bool, sampling: str, has_start: bool
+        self, chain: Chain, agents: int, rewards: Floats, tdc: bool, sampling: str, has_start: bool
     ) -> None:
+        """`rewards` has a row an agent, or one for all."""
         self.chain, self.rewards, self.tdc, self.sampling = chain, rewards, tdc, sampling
         self.has_start, self.visits = has_start and not chain.independent_states, chain.visits()
         o, d = chain.outcomes, chain.features.shape[1]
-        super().__init__(len(rewards), d, d, None)
+        super().__init__(agents, d, d, None)
         self.table = np.vstack([chain.features, np.zeros(d)])
         weight, rows = self.visits[o.state] * o.chance, len(self.table)
 
@@ -133,6 +136,27 @@ class PolicyEvaluation(Problem):
             np.append(np.zeros(d), theta0 + change),
         )
         self.singular, self.projection = rank < d, np.linalg.pinv(C, 1e-11, hermitian=True)
+        if self.singular:
+            paid = weight @ (o.ratio**2 * (o.reward**2 + (rewards**2).mean(0)[o.state]))
+            if self.mspbe(theta0 + change) > NO_ERROR * (paid + self.mspbe(theta0)):
+                raise InputError(
+                    f"with gamma = {chain.gamma:g} no weights solve the Bellman equation, as when "
+                    "rewards add up for ever; lower gamma, or let episodes end"
+                )
+            if self.has_start:
+                self._require_start_is_learnt()
+
+    def _require_start_is_learnt(self) -> None:
+        """A state that is left for ever has a value only through the features of the others."""
+        passing = np.flatnonzero((self.chain.start > 0) & (self.visits == 0))
+        phi = self.chain.features[passing]
+        unseen = ((phi - phi @ self.projection @ self.C) ** 2).sum(1) > NO_ERROR * (phi**2).sum(1)
+        if unseen.any():
+            raise InputError(
+                f"the chain starts in state {passing[unseen][0]} and never returns, so its value "
+                "cannot be learnt; give terminal states a row of zeros, which ends the episode, "
+                "or start among the states that recur"
+            )
 
     def _piece(self, own_reward: Floats, trials: int, ids: Ints) -> Piece:
         chain, o = self.chain, self.chain.outcomes
@@ -153,12 +177,13 @@ class PolicyEvaluation(Problem):
             gamma=float(chain.gamma),
             tdc=int(self.tdc),
             shared=int(self.sampling == "shared"),
-            state=blank(len(own_reward) * trials, value=END, dtype=np.int64),
+            state=blank(len(ids) * trials, value=END, dtype=np.int64),
         )
         return Piece(part, {"state": Saved(columns_of(ids, trials))})
 
     def piece(self, rows: Ints, run: Run) -> Piece:
-        return self._piece(self.rewards[rows], run.trials, rows)
+        own = self.rewards[rows] if len(self.rewards) > 1 else self.rewards
+        return self._piece(own, run.trials, rows)
 
     def central(self, run: Run) -> Piece | None:
         if self.sampling != "shared":

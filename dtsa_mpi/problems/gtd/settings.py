@@ -68,7 +68,9 @@ class GtdSettings(ProblemSettings):
         if self.transitions:
             if isinstance(self.features, str) and self.features != "tabular":
                 raise InputError("for a log, give problem.features as a matrix with a row a state")
-            return sources.read_log(self.transitions, self.gamma or 0.0, own)
+            return sources.read_log(
+                self.transitions, self.gamma or 0.0, own, self.features is not None
+            )
         if isinstance(self.mdp, Path):
             chain = sources.read_mdp(self.mdp)
         elif str(self.mdp).startswith(GYMNASIUM):
@@ -95,14 +97,16 @@ class GtdSettings(ProblemSettings):
 
     def _build(self, chain: Chain, context: Context) -> PolicyEvaluation:
         states, d = chain.features.shape
-        size = 8.0 * (40 * d * d + 4 * context.agents * len(chain.start) + 4 * states * d)
+        # Built-in tasks have one reward, so by default the agents' are set apart, keeping the mean.
+        spread = float(chain.rewards is None) if self.heterogeneity is None else self.heterogeneity
+        rewards = np.zeros((1, len(chain.start))) if chain.rewards is None else chain.rewards
+        rows = context.agents if spread else len(rewards)
+        size = 8.0 * (40 * d * d + 4 * rows * len(chain.start) + 4 * states * d)
         require_memory(
             size, f"policy evaluation with {d:,} features", "use fewer features or agents"
         )
-        # Built-in tasks have one reward, so by default the agents' are set apart, keeping the mean.
-        spread = float(chain.rewards is None) if self.heterogeneity is None else self.heterogeneity
-        apart = np.random.default_rng(self.seed).standard_normal((context.agents, len(chain.start)))
-        rewards = spread * (apart - apart.mean(0)) + (0 if chain.rewards is None else chain.rewards)
-        return PolicyEvaluation(
-            chain, rewards, self.algorithm == "tdc", self.sampling, self.transitions is None
-        )
+        if spread:
+            apart = np.random.default_rng(self.seed).standard_normal((rows, len(chain.start)))
+            rewards = spread * (apart - apart.mean(0)) + rewards
+        tdc, has_start = self.algorithm == "tdc", self.transitions is None
+        return PolicyEvaluation(chain, context.agents, rewards, tdc, self.sampling, has_start)

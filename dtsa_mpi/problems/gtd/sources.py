@@ -1,5 +1,6 @@
 """The user's own chains: an MDP's matrices, or a log of transitions."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from dtsa_mpi.inputs.text import listed, notice
 from dtsa_mpi.limits import MAX_DIMENSION
 from dtsa_mpi.problems.gtd.chain import (
     END,
+    SLACK,
     Chain,
     Outcomes,
     matrix_outcomes,
@@ -20,7 +22,8 @@ from dtsa_mpi.problems.gtd.chain import (
 )
 
 NEEDED, OPTIONAL = ("P", "rewards", "features", "gamma"), ("start", "behaviour", "theta0")
-ENDINGS, PREFIXES = ("done", "terminal", "terminated"), ("reward", "phi", "next_phi")
+ENDINGS = ("done", "terminal", "terminated")
+AGGREGATE = re.compile(r"rewards?[\W_]*(total|sum|mean|avg|average|team|global|cum\w*)?", re.I)
 
 
 def read_mdp(path: Path) -> Chain:
@@ -50,33 +53,45 @@ def read_mdp(path: Path) -> Chain:
     gamma = float(take("gamma", 1)[0])
     if not 0 <= gamma <= 1:
         raise InputError(f"gamma in {path} is {gamma:g} and must be from 0 to 1")
-    return Chain(
-        matrix_outcomes(P, behaviour),
-        features,
-        start,
-        gamma,
-        take("rewards", None, states),
-        theta0,
-        by_state,
-    )
+    rewards = take("rewards", None, states)
+    # A state that is never left and pays nothing is terminal. Only where states are drawn afresh
+    # and discounted is it learnt rightly as it stands.
+    if not by_state or gamma == 1:
+        absorbing = np.minimum(P.diagonal(), behaviour.diagonal()) >= 1 - SLACK
+        going_on = (~absorbing | rewards.any(0))[:, None]
+        P, behaviour = P * going_on, behaviour * going_on
+    return Chain(matrix_outcomes(P, behaviour), features, start, gamma, rewards, theta0, by_state)
 
 
-def _columns(table: Table, prefix: str) -> Floats:
-    return np.array([table.numbers(name) for name in table.names if name.startswith(prefix)])
-
-
-def read_log(path: Path, gamma: float, features: Floats | None) -> Chain:
-    """Each row is a state of a chain that goes round the log in order."""
-    table = read_table(path)
-    steps = np.arange(len(table))
-    rewards = _columns(table, "reward")
-    if not len(rewards) or (len(rewards) > 1 and "reward" in table.names):
+def _reward_columns(table: Table, path: Path) -> list[str]:
+    names = [name for name in table.names if name.startswith("reward")]
+    unnumbered = [name for name in names if not re.fullmatch(r"rewards?[\W_]*\d+", name)]
+    mixed = len(unnumbered) < len(names)
+    odd = [name for name in unnumbered if mixed or AGGREGATE.fullmatch(name)]
+    if not names or (odd and len(names) > 1):
         raise InputError(
             f"{path} needs either one column reward, or one for each agent: reward_0, reward_1 "
-            "and so on"
+            "and so on" + (f"; remove or rename {listed(odd)}" if odd else "")
         )
-    if "state" in table.names:
-        before, after = numbers = np.array([table.numbers("state"), table.numbers("next_state")])
+    return names
+
+
+def read_log(path: Path, gamma: float, features: Floats | None, by_state: bool) -> Chain:
+    """Each row is a state of a chain that goes round the log in order.
+
+    With `by_state` the log's own features are passed over, for `features` or tabular ones.
+    """
+    table = read_table(path)
+    steps, paid = np.arange(len(table)), _reward_columns(table, path)
+    rewards = np.array([table.numbers(name) for name in paid])
+    phis = [name for name in table.names if name.startswith("phi")]
+    if phis and not by_state:
+        used = [*phis, *("next_" + name for name in phis)]
+        columns = np.array([table.numbers(name) for name in used])
+        features, before, after = np.hstack(np.split(columns, 2)).T, steps, steps + len(steps)
+    elif "state" in table.names:
+        used = ["state", "next_state"]
+        before, after = numbers = np.array([table.numbers(name) for name in used])
         most = MAX_DIMENSION if features is None else len(features)
         if (wrong := (numbers != np.round(numbers)) | (numbers < 0) | (numbers >= most)).any():
             raise InputError(
@@ -84,21 +99,18 @@ def read_log(path: Path, gamma: float, features: Floats | None) -> Chain:
                 f"{most - 1}"
             )
         features = np.eye(int(numbers.max()) + 1) if features is None else features
+    elif phis:
+        raise InputError(
+            f"{path} has features of its own and no column state, so problem.features cannot "
+            "apply; leave that out"
+        )
     else:
-        now = _columns(table, "phi")
-        if not len(now):
-            raise InputError(
-                f"{path} needs columns state and next_state, or phi_0, next_phi_0 and so on"
-            )
-        then = [table.numbers("next_" + name) for name in table.names if name.startswith("phi")]
-        features, before, after = np.hstack([now, then]).T, steps, steps + len(steps)
-    known = {
-        "state",
-        "next_state",
-        "rho",
-        *(ends := [n for n in table.names if n.lower() in ENDINGS]),
-    }
-    if unused := [n for n in table.names if n not in known and not n.startswith(PREFIXES)]:
+        raise InputError(
+            f"{path} needs columns state and next_state, or phi_0, next_phi_0 and so on"
+        )
+    ends = [name for name in table.names if name.lower() in ENDINGS]
+    known = {*used, *paid, *ends, "rho"}
+    if unused := [name for name in table.names if name not in known]:
         notice("%s: the columns %s are not used.", path, listed(unused))
     for end in ends:
         flags = [str(label).lower() for label in table.labels(end)]
