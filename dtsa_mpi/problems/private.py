@@ -1,14 +1,14 @@
 """Data that only its agent's rank opens. Rank 0 learns sums, and a hash of each file."""
 
 import hashlib
-from fractions import Fraction
+import math
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtsa_mpi.arrays import Array, Floats
+from dtsa_mpi.arrays import Floats, Ints
 from dtsa_mpi.engine.agents import Shape
 from dtsa_mpi.engine.product import to_panels
 from dtsa_mpi.engine.worker import Worker
@@ -19,6 +19,10 @@ from dtsa_mpi.problems.base import Context
 from dtsa_mpi.theory.steps import Mixing, Steps, automatic_steps
 
 PLACEHOLDER = "{agent}"
+DIGIT_BITS = 32  # An int64 then has room for the digits of 2³¹ agents.
+# An exact sum, which does not depend on how the agents are grouped into ranks: the whole number
+# by which each power of two is multiplied.
+Digits = dict[int, Ints]
 
 
 class Sums(NamedTuple):
@@ -35,9 +39,26 @@ def _file_of(pattern: Path, agent: int) -> Path:
     return Path(str(pattern).replace(PLACEHOLDER, str(agent)))
 
 
-def _exact(values: Floats) -> Array:
-    """As fractions, whose sum does not depend on how the agents are grouped into ranks."""
-    return np.asarray(np.frompyfunc(Fraction, 1, 1)(values))
+def _exact_sum(arrays: list[Floats]) -> Digits:
+    digits = {0: np.zeros(arrays[0].shape, np.int64)}
+    for rest in arrays:
+        while largest := np.abs(rest).max(initial=0):
+            power = (math.frexp(largest)[1] - 1) // DIGIT_BITS * DIGIT_BITS
+            digit = np.trunc(np.ldexp(rest, -power))
+            digits[power] = digits.get(power, 0) + digit.astype(np.int64)
+            rest = rest - np.ldexp(digit, power)
+    return digits
+
+
+def _mean(sums: list[Digits], count: int) -> Floats:
+    """Rounded once, by the division of Python's integers."""
+    powers = set().union(*sums)
+    least = min(powers)
+    total = sum(
+        np.asarray(sum(digits.get(power, 0) for digits in sums), object) << (power - least)
+        for power in powers
+    )
+    return np.asarray(total / (count << -least), float)
 
 
 def _require_shape(path: Path, found: tuple[int, ...], usual: tuple[int, ...]) -> None:
@@ -47,7 +68,7 @@ def _require_shape(path: Path, found: tuple[int, ...], usual: tuple[int, ...]) -
 
 def _read_own(
     worker: Worker, key: str, paths: list[Path], beyond: Path
-) -> tuple[Array, dict[str, str], float]:
+) -> tuple[Digits, dict[str, str], float]:
     if beyond.exists():
         raise InputError(
             f"{beyond} belongs to no agent, so the answer would leave it out; set agents, or "
@@ -59,7 +80,7 @@ def _read_own(
     worker.private[key] = np.array(arrays)
     hashes = {str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}
     norm = max(float(np.linalg.norm(array, 2)) for array in arrays) if arrays[0].ndim == 2 else 0.0
-    return np.asarray(sum(map(_exact, arrays))), hashes, norm
+    return _exact_sum(arrays), hashes, norm
 
 
 def add_up(settings: dict[str, Any], context: Context) -> Sums:
@@ -74,10 +95,10 @@ def add_up(settings: dict[str, Any], context: Context) -> Sums:
         beyond = _file_of(pattern, context.agents)
         replies = context.crew.ask_each(_read_own, [(key, own, beyond) for own in paths])
         for own, (total, hashes, norm) in zip(paths, replies, strict=True):
-            _require_shape(own[0], total.shape, replies[0][0].shape)
+            _require_shape(own[0], total[0].shape, replies[0][0][0].shape)
             fingerprints |= hashes
             stiffest = max(stiffest, norm)
-        means[key] = np.asarray(sum(reply[0] for reply in replies) / context.agents, float)
+        means[key] = _mean([reply[0] for reply in replies], context.agents)
     return Sums(means, fingerprints, stiffest)
 
 
