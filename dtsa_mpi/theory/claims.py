@@ -1,8 +1,8 @@
-"""The paper's claims as numbers: slopes, Lemma 4.1's bound and the statistical floor."""
+"""The paper's claims as numbers: slopes and Lemma 4.1's bound."""
 
 from collections.abc import Mapping
 from math import floor, isfinite, log, log1p
-from typing import TypedDict, overload
+from typing import TypedDict
 
 import numpy as np
 
@@ -47,9 +47,22 @@ def fit_slopes(curves: Mapping[str, Array], window: tuple[int, int]) -> dict[str
         usable = inside & np.isfinite(errors) & (errors > 0)
         if usable.sum() < FEWEST_POINTS:
             return None
-        return float(np.polyfit(np.log(k[usable]), np.log(errors[usable]), 1)[0])
+        x, y = np.log(k[usable]), np.log(errors[usable])
+        x -= x.mean()
+        return float(x @ (y - y[0]) / (x @ x))
 
     return {name: slope(np.asarray(curves[name], float)) for name in LATE_SLOPES if name in curves}
+
+
+def step_objections(steps: Steps) -> list[str]:
+    """The conditions of Lemma 4.1 that these steps fail."""
+    alpha0, beta0 = steps.alpha0, steps.beta0
+    objections = {
+        f"the steps have offset {steps.offset:.3g}, and the lemma needs 0": steps.offset != 0,
+        "the lemma needs alpha_decay = 2/3 and beta_decay = 1": not steps.decay_as_in_paper,
+        f"β0 = {beta0:.3g} and the lemma needs 0 < β0 ≤ α0 = {alpha0:.3g}": not 0 < beta0 <= alpha0,
+    }
+    return [reason for reason, fails in objections.items() if fails]
 
 
 def lemma_bound(
@@ -63,9 +76,6 @@ def lemma_bound(
     alpha0, beta0 = steps.alpha0, steps.beta0
     objections = {
         "one agent has no disagreement to bound": agents < 2,
-        f"the steps have offset {steps.offset:.3g}, and the lemma needs 0": steps.offset != 0,
-        "the lemma needs alpha_decay = 2/3 and beta_decay = 1": not steps.decay_as_in_paper,
-        f"β0 = {beta0:.3g} and the lemma needs 0 < β0 ≤ α0 = {alpha0:.3g}": not 0 < beta0 <= alpha0,
         f"a block of A has norm {block_norm:.3g}, and the lemma needs ‖A_ij‖ ≤ 1": (
             block_norm > 1 + 1e-12
         ),
@@ -76,7 +86,7 @@ def lemma_bound(
             0 < sigma < 1 and k * log(sigma) > -log1p(k)
         ),
     }
-    if failed := [reason for reason, fails in objections.items() if fails]:
+    if failed := step_objections(steps) + [reason for reason, fails in objections.items() if fails]:
         return {"log10": None, "reason": "; ".join(failed)}
 
     # For a given K*, the best δ is the least allowed, σ + 2 α0 / K*^(2/3); it reaches 1 at `edge`.
@@ -90,15 +100,3 @@ def lemma_bound(
     start = 2 * np.log1p(np.log(K)) - 2 * K * log(sigma) - 2 / 3 * log(k + 1)
     logs = log(8 * alpha0 * beta0 / gap**2) + 2 * log_D + np.logaddexp(start, -5 / 3 * log(k + 2))
     return {"log10": float(logs.min() / log(10)), "reason": None}
-
-
-@overload
-def statistical_floor(A: Floats, covariance: Floats, agents: int, k: float) -> float: ...
-@overload
-def statistical_floor(A: Floats, covariance: Floats, agents: int, k: Array) -> Floats: ...
-def statistical_floor(
-    A: Floats, covariance: Floats, agents: int, k: float | Array
-) -> float | Floats:
-    """tr(A⁻¹ Γ A⁻ᵀ) / (N k): the error of solving with the mean of all N k observations."""
-    spread = np.linalg.solve(A, np.linalg.solve(A, covariance).T)
-    return float(spread.trace()) / agents / k

@@ -4,7 +4,7 @@ import numpy as np
 
 from dtsa_mpi.arrays import Floats
 from dtsa_mpi.theory.stability import MARGIN, Mixing, mean_is_stable, modes_are_stable
-from dtsa_mpi.theory.system import NEGLIGIBLE, System, blocks, gains
+from dtsa_mpi.theory.system import System, blocks, eliminate_x, gains
 
 OUTLIERS = 3  # agents tested on their own, for each block of A
 SAMPLE = 128  # the furthest agents, and as many others, stand for them all
@@ -55,8 +55,7 @@ class Agents:
     def _keeps_rates(self, A: Floats) -> bool:
         """Whether both time scales of `A` decay at least half as fast as the mean matrix's."""
         system = self.system
-        A11, A12, A21, A22 = blocks(A, system.fast)
-        schur = A22 - A21 @ np.linalg.pinv(A11, NEGLIGIBLE) @ A12
+        A11, schur = blocks(A, system.fast)[0], eliminate_x(A, system.fast, singular=True)[0]
         for matrix, wanted in (A11, system.fast_eigenvalues), (schur, system.slow_eigenvalues):
             values = np.linalg.eigvals(matrix)
             live = values[np.argsort(-np.abs(values))[: len(wanted)]]

@@ -6,14 +6,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from dtsa_mpi.arrays import Array, Floats
-from dtsa_mpi.errors import InputError
 from dtsa_mpi.theory.steps import Steps
 
 
 class Model(NamedTuple):
     """Everything that the expected error depends on."""
 
-    A: Floats  # (n, n) or (agents, n, n)
+    A: Floats  # (n, n) or (agents, n, n); its mean satisfies Assumption 1
     b: Floats  # (agents, n)
     fast: int
     covariance: Floats  # (n, n), of one agent's noise
@@ -63,14 +62,7 @@ def shared_modes(model: Model) -> csr_array | None:
 def split(model: Model) -> Parts:
     """One part a mode where the weights share their modes, else a single part."""
     agents, n = model.b.shape
-    try:
-        solution = np.linalg.solve(model.mean_A, model.b.mean(axis=0))
-    except np.linalg.LinAlgError:
-        raise InputError(
-            "A is singular, so there is no one solution to predict the distance from; "
-            "remove dependent equations"
-        ) from None
-
+    solution = np.linalg.solve(model.mean_A, model.b.mean(axis=0))
     blend = shared_modes(model)
     if blend is None:
         basis = np.linalg.qr(np.ones((agents, 1)), mode="complete").Q

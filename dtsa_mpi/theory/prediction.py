@@ -10,7 +10,7 @@ from dtsa_mpi.limits import require_memory
 from dtsa_mpi.theory.model import Model, shared_modes, split
 from dtsa_mpi.theory.moments import Moments, Propagator, Rhythm
 from dtsa_mpi.theory.stretches import stretches
-from dtsa_mpi.theory.system import analyse, blocks
+from dtsa_mpi.theory.system import analyse, blocks, eliminate_x
 
 __all__ = ["MAX_SECONDS", "Model", "asymptotic", "cost", "predict"]
 
@@ -93,13 +93,14 @@ def asymptotic(model: Model, ks: Ints) -> dict[str, Floats]:
             "the asymptotic formula gives the error that noise causes, and there is no noise; "
             "use the exact prediction, or a run of one trial"
         )
-    A11, A12, A21, A22 = blocks(model.mean_A, fast)
-    identity = np.eye(len(A22))
-    through_x = np.linalg.solve(A11.T, A21.T).T
+    A11 = blocks(model.mean_A, fast)[0]
+    # Eliminating from Aᵀ gives Δᵀ and (A21 A11⁻¹)ᵀ.
+    schur, through_x = (part.T for part in eliminate_x(model.mean_A.T, fast))
+    identity = np.eye(len(schur))
     L = np.hstack([-through_x, identity])
     spread_x = solve_continuous_lyapunov(A11, model.covariance[:fast, :fast])
     spread_y = solve_continuous_lyapunov(
-        A22 - through_x @ A12 - identity / (2 * steps.beta0), L @ model.covariance @ L.T
+        schur - identity / (2 * steps.beta0), L @ model.covariance @ L.T
     )
     alpha, beta = steps.at(np.asarray(ks))
     agents = len(model.b)

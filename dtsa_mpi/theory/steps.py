@@ -69,7 +69,7 @@ def automatic_steps(
 
 
 def most_cautious(candidates: Sequence[Steps]) -> Steps:
-    """Of automatic steps: the smallest first α, the smallest first β/α and the largest β0."""
+    """Of steps with the paper's decays: the least first α and β/α, and the largest β0."""
     if len(set(candidates)) == 1:
         return candidates[0]
     firsts = [steps.at(0) for steps in candidates]

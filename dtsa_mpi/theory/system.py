@@ -37,6 +37,16 @@ def gains(alpha: float | Floats, beta: float | Floats, fast: int, n: int) -> Flo
     return np.where(np.arange(n) < fast, np.expand_dims(alpha, -1), np.expand_dims(beta, -1))
 
 
+def eliminate_x(A: Floats, fast: int, *, singular: bool = False) -> tuple[Floats, Floats]:
+    """Δ and A11⁻¹ A12, by the pseudo-inverse if A11 may be `singular`."""
+    A11, A12, A21, A22 = blocks(A, fast)
+    if singular:
+        response = np.linalg.pinv(A11, NEGLIGIBLE, hermitian=_is_symmetric(A11)) @ A12
+    else:
+        response = np.asarray(np.linalg.solve(A11, A12), dtype=float)
+    return A22 - A21 @ response, response
+
+
 def analyse(A: Floats, fast: int, *, allow_singular: bool = False) -> System:
     """Check Assumption 1 for `A`, whose first `fast` rows and columns belong to x."""
     A = np.asarray(A, dtype=float)
@@ -51,7 +61,7 @@ def analyse(A: Floats, fast: int, *, allow_singular: bool = False) -> System:
         row, column = np.argwhere(~np.isfinite(A))[0] + 1
         raise InputError(f"A is not finite at row {row}, column {column}; correct that entry")
 
-    A11, A12, A21, A22 = blocks(A, fast)
+    A11, _, A21, A22 = blocks(A, fast)
     fast_eigenvalues = _stable_eigenvalues(
         A11,
         f"A11 (the first {fast} rows and columns of A)",
@@ -59,14 +69,11 @@ def analyse(A: Floats, fast: int, *, allow_singular: bool = False) -> System:
         allow_singular=allow_singular,
         if_singular="check `fast`, and put first the unknowns that their own equations determine",
     )
-    if len(fast_eigenvalues) < fast:
-        response = np.linalg.pinv(A11, NEGLIGIBLE, hermitian=_is_symmetric(A11)) @ A12
-    else:
-        response = np.asarray(np.linalg.solve(A11, A12), dtype=float)
+    schur, response = eliminate_x(A, fast, singular=len(fast_eigenvalues) < fast)
     # Δ is a difference, so its round-off follows the size of its terms, in any units.
     terms = np.abs(A22.diagonal()) + (np.abs(A21) * np.abs(response.T)).sum(axis=1)
     slow_eigenvalues = _stable_eigenvalues(
-        A22 - A21 @ response,
+        schur,
         "Δ = A22 − A21 A11⁻¹ A12",
         scale=terms.max(),
         allow_singular=allow_singular,

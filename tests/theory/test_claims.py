@@ -4,13 +4,7 @@ import numpy as np
 import pytest
 from theory import reference as ref
 
-from dtsa_mpi.theory.claims import (
-    LATE_SLOPES,
-    fit_slopes,
-    late_window,
-    lemma_bound,
-    statistical_floor,
-)
+from dtsa_mpi.theory.claims import LATE_SLOPES, fit_slopes, late_window, lemma_bound
 from dtsa_mpi.theory.prediction import predict
 from dtsa_mpi.theory.steps import Steps
 
@@ -123,12 +117,3 @@ def test_lemma_bound_names_the_condition_that_fails(change, reason):
     bound = lemma_bound(**LEMMA | change)
     assert bound["log10"] is None
     assert reason in bound["reason"]
-
-
-def test_statistical_floor_is_the_error_of_solving_with_the_mean_observation():
-    rng = np.random.default_rng(0)
-    root = rng.normal(size=(4, 4))
-    mean_noise = root @ rng.normal(size=(4, 20_000, 3 * 5)).mean(axis=2)
-    lopsided = A + np.eye(4, k=1)
-    measured = (np.linalg.solve(lopsided, mean_noise) ** 2).sum(axis=0).mean()
-    assert statistical_floor(lopsided, root @ root.T, 3, 5) == pytest.approx(measured, rel=0.03)

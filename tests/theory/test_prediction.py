@@ -73,11 +73,6 @@ def test_divergence_gives_infinity():
     assert all(curve[-1] == np.inf for name, curve in curves.items() if name != "k")
 
 
-def test_singular_A_is_refused():
-    with pytest.raises(InputError, match="singular"):
-        predict(example("equal")._replace(A=np.ones((3, 3))), np.array([1]))
-
-
 def test_shared_modes_make_many_agents_cheap():
     b, ks = np.zeros((500, 8)), ref.grid(10**8)
     alike = ref.model(np.eye(8), b, 4, ref.ring(500), ref.ring(500), STEPS)
