@@ -9,7 +9,8 @@ import numpy as np
 import scipy.sparse
 import tomli_w
 
-from dtsa_mpi.experiment.content import Digests, entries, node_link
+from dtsa_mpi.errors import InputError
+from dtsa_mpi.experiment.content import Digests, entries, files_read, node_link
 from dtsa_mpi.experiment.model import Experiment
 from dtsa_mpi.problems.private import is_private
 from dtsa_mpi.section import Section
@@ -17,50 +18,49 @@ from dtsa_mpi.section import Section
 INLINE_NUMBERS = 64
 
 
-def _store(value: Any, key: str, folder: Path, copies: dict[Any, Path]) -> Any:
-    if isinstance(value, Section):
+def _store(value: Any, key: str, table: Any, folder: Path, copies: dict[Any, Path]) -> Any:
+    if isinstance(value, Section | dict):
+        members, table = (
+            (value.items(), table) if isinstance(value, dict) else (entries(value), value)
+        )
         return {
-            n: _store(v, f"{key}.{n}".lstrip("."), folder, copies)
-            for n, v in entries(value)
-            if not callable(v)
+            str(n): _store(v, f"{key}.{n}".lstrip("."), table, folder, copies)
+            for n, v in members
+            if not (v is None or callable(v))
         }
     if isinstance(value, list | tuple):
-        return [
-            _store(member, f"{key}.{index}", folder, copies) for index, member in enumerate(value)
-        ]
+        return [_store(v, f"{key}.{index}", table, folder, copies) for index, v in enumerate(value)]
     if isinstance(value, str | int | float):
         return value
     if is_private(value):
         return str(value)
-    if isinstance(value, np.ndarray) and value.size <= INLINE_NUMBERS:
+    if isinstance(value, np.ndarray | np.generic) and value.size <= INLINE_NUMBERS:
         return value.tolist()
     source = value if isinstance(value, Path) else Digests().of(value)
     if source not in copies:
-        copies[source] = copy_input(value, folder / "inputs" / key)
+        copies[source] = copy_input(value, folder / "inputs" / key, table)
     return os.path.relpath(copies[source], folder)
 
 
-def copy_input(value: Any, copy: Path) -> Path:
+def copy_input(value: Any, copy: Path, table: Any = None) -> Path:
     copy.mkdir(parents=True, exist_ok=True)
     if isinstance(value, Path):
         copy /= value.name
-        if value.is_dir():
-            shutil.copytree(
-                value, copy, ignore=_all_but_g2o, copy_function=shutil.copyfile, dirs_exist_ok=True
-            )
-        else:
-            shutil.copyfile(value, copy)
+        for file in files_read(value, table):
+            (target := copy / file.relative_to(value)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, target)
     elif isinstance(value, np.ndarray):
         np.save(copy := copy / "array.npy", value)
     elif hasattr(value, "tocsr"):
         scipy.sparse.save_npz(copy := copy / "matrix.npz", value.tocsr())
-    else:
+    elif hasattr(value, "adjacency"):
         (copy := copy / "graph.json").write_text(node_link(value), encoding="utf-8")
+    else:
+        raise InputError(
+            f"{copy.name} is a {type(value).__name__}, which a run's folder cannot hold; use "
+            "numbers, text, arrays and files, or lists and dicts of them"
+        )
     return copy
-
-
-def _all_but_g2o(_: str, names: list[str]) -> list[str]:
-    return [name for name in names if not name.lower().endswith(".g2o")]
 
 
 def archive(experiment: Experiment, folder: Path, copies: dict[Any, Path] | None = None) -> str:
@@ -68,7 +68,7 @@ def archive(experiment: Experiment, folder: Path, copies: dict[Any, Path] | None
 
     `copies` remembers them, so that the points of a sweep share theirs.
     """
-    tables = _store(experiment, "", folder, {} if copies is None else copies)
+    tables = _store(experiment, "", None, folder, {} if copies is None else copies)
     if experiment.steps.alpha0 is None:
         del tables["steps"]
     return tomli_w.dumps(tables)

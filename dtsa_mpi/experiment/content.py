@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import io
 import json
 import os
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ import cloudpickle
 import numpy as np
 
 from dtsa_mpi.experiment.network import Graph, Links
+from dtsa_mpi.problems import ProblemSettings
+from dtsa_mpi.results.folder import LOCK
 from dtsa_mpi.section import Section
 
 
@@ -34,15 +37,43 @@ def node_link(graph: Any) -> str:
     )
 
 
-def flat(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+def _leaves(value: Any, key: str, table: Any) -> Iterator[tuple[str, Any, Any]]:
+    """Each value, with its dotted key and the table that holds it."""
     if isinstance(value, Section):
         for name, member in entries(value):
-            yield from flat(member, f"{key}.{name}".lstrip("."))
-    elif isinstance(value, list | tuple):
-        for index, member in enumerate(value):
-            yield from flat(member, f"{key}.{index}")
+            yield from _leaves(member, f"{key}.{name}".lstrip("."), value)
+    elif isinstance(value, list | tuple | dict):
+        for part, member in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(member, f"{key}.{part}", table)
     else:
-        yield key, value
+        yield key, value, table
+
+
+def flat(value: Any) -> Iterator[tuple[str, Any]]:
+    return ((key, leaf) for key, leaf, _ in _leaves(value, "", None))
+
+
+def files_read(path: Path, table: Any) -> list[Path]:
+    """The file, or those of the folder, that a setting of `table` names. Runs are no input."""
+    if not (path.is_dir() and isinstance(table, ProblemSettings)):
+        return [path]
+    found = sorted(table.files_in(path))
+    runs = {file.parent for file in found if file.name == LOCK} - {path}
+    return [file for file in found if runs.isdisjoint(file.parents)]
+
+
+def _code(function: Any) -> tuple[bytes, set[Path]]:
+    """Its pickle. What can be imported is in that only by name, so also the files of those."""
+    pickled, sources = io.BytesIO(), set()
+
+    class Noting(cloudpickle.Pickler):  # type: ignore[misc]
+        def persistent_id(self, part: Any) -> None:
+            module = inspect.getmodule(part) if callable(part) or inspect.ismodule(part) else None
+            if source := getattr(module, "__file__", None):
+                sources.add(Path(source))
+
+    Noting(pickled).dump(function)
+    return pickled.getvalue(), sources
 
 
 class Digests:
@@ -52,15 +83,13 @@ class Digests:
         self._files: dict[Path, str] = {}
 
     def of(self, settings: Any) -> str:
-        digest = hashlib.sha256()
-        for key, value in flat(settings):
-            digest.update(f"{key}={self._content(value)};".encode())
-        return digest.hexdigest()
+        leaves = _leaves(settings, "", None)
+        return _hash("".join(f"{k}={self._content(v, table)};" for k, v, table in leaves).encode())
 
-    def _content(self, value: Any) -> str:
+    def _content(self, value: Any, table: Any = None) -> str:
         if isinstance(value, Path):
             if value not in self._files:
-                paths = sorted(value.iterdir()) if value.is_dir() else [value]
+                paths = files_read(value, table)
                 self._files[value] = _hash(
                     *(p.read_bytes() for p in paths if p.is_file() and os.access(p, os.R_OK))
                 )
@@ -71,9 +100,8 @@ class Digests:
             matrix = value.tocsr()
             return self.of([matrix.data, matrix.indices, matrix.indptr])
         if callable(value):
-            # A function that can be imported is pickled by name, so its file counts too.
-            source = getattr(inspect.getmodule(value), "__file__", None)
-            return _hash(cloudpickle.dumps(value)) + (self._content(Path(source)) if source else "")
+            pickled, sources = _code(value)
+            return _hash(pickled) + "".join(sorted(map(self._content, sources)))
         return node_link(value) if hasattr(value, "adjacency") else repr(value)
 
 

@@ -1,6 +1,7 @@
 """The three checks: average, consensus and convergence."""
 
 import math
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,8 @@ def within_tolerance(plan: Plan, row: Row, sample: Sample) -> bool:
 
 def _starting_error(history: list[Row]) -> float:
     """A run may start at its solution, to round-off; then its first step sets the scale."""
-    first, second = (*(error for error in map(error_of, history) if error > 0), 0.0, 0.0)[:2]
+    errors = (error for error in map(error_of, history) if error > 0)
+    first, second = (*islice(errors, 2), 0.0, 0.0)[:2]
     return first if first * BLOW_UP > second else second
 
 
@@ -46,13 +48,15 @@ def has_diverged(plan: Plan, history: list[Row], size: float) -> bool:
 
 
 def likely_cause(plan: Plan) -> str:
-    alpha, beta = plan.steps.at(0)
+    alpha, beta = plan.steps_taken.at(0)
     first = f"the first steps, α = {alpha:.3g} and β = {beta:.3g}"
     if not plan.automatic:
-        return (
-            f"{first}, are probably too large for this problem and these graphs; make alpha0 and "
-            "beta0 smaller, raise offset, or leave [steps] out for automatic ones"
+        remedy = (
+            "make alpha0 and beta0 smaller, raise offset, or leave [steps] out for automatic ones"
+            if plan.problem.chooses_steps
+            else "make alpha0 and beta0 smaller, or raise offset"
         )
+        return f"{first}, are probably too large for this problem and these graphs; {remedy}"
     culprit = (
         "these agents' own matrices" if plan.perfect else "these links' delay, loss or compression"
     )
@@ -68,10 +72,13 @@ def _average(plan: Plan, history: list[Row], diverged: bool) -> Check:
         "average_gap" if plan.perfect or not all(s.exact for s in plan.sides) else "ledger_error"
     )
     values = np.array([row.get(column, math.nan) for row in history])
-    if plan.problem.relay is not None:
-        return _check(
-            "not-applicable", math.nan, ROUND_OFF, note="no two agents hold the same unknowns"
+    if math.isnan(values[0]):
+        note = (
+            "there is no centralized recursion to compare with"
+            if plan.problem.relay is None
+            else "no two agents hold the same unknowns"
         )
+        return _check("not-applicable", math.nan, ROUND_OFF, note=note)
     if not all(side.exact for side in plan.sides):
         note = (
             "this protocol does not preserve the mean; the value is its drift from the "

@@ -12,6 +12,7 @@ from dtsa_mpi.theory import claims, prediction
 from dtsa_mpi.theory.system import blocks
 
 LEAST_SECONDS = 0.02  # With less to spend, even estimating the cost is a waste.
+UNFINISHED = "the run did not finish"
 TOO_SLOW = "it would have taken too long; use `dtsa predict`"
 
 
@@ -38,14 +39,17 @@ def model_of(plan: Plan) -> prediction.Model:
 
 
 def affordable_prediction(
-    plan: Plan, ks: Ints, seconds: float
+    plan: Plan, ks: Ints, seconds: float, finished: bool = True
 ) -> tuple[dict[str, Floats] | None, str | None]:
     """The exact curves if they take about `seconds` at most; otherwise the reason."""
-    if reason := _objection(plan):
+    if reason := _objection(plan) or (None if finished else UNFINISHED):
         return None, reason
     if seconds < LEAST_SECONDS or prediction.cost(model := model_of(plan), ks) > seconds:
         return None, TOO_SLOW
-    return prediction.predict(model, ks), None
+    try:
+        return prediction.predict(model, ks), None
+    except InputError as beyond_limits:
+        return None, str(beyond_limits)
 
 
 def _lemma(plan: Plan, history: Mapping[str, Array]) -> dict[str, Any]:
@@ -53,9 +57,11 @@ def _lemma(plan: Plan, history: Mapping[str, Array]) -> dict[str, Any]:
     if _objection(plan) or problem.additive is None:
         return {"log10": None, "reason": _objection(plan)}
     A, b, _, bound = problem.additive
-    if A.ndim == 3 or problem.start.any() or plan.W.period * plan.V.period > 1 or plan.steps.offset:
-        reason = "the lemma needs one A, a start at zero, mixing at every step and offset 0"
-        return {"log10": None, "reason": reason}
+    reasons = claims.step_objections(plan.steps)  # first, since the blocks' norms are costly
+    if A.ndim == 3 or problem.start.any() or plan.W.period * plan.V.period > 1:
+        reasons.append("the lemma needs one A, a start at zero and mixing at every step")
+    if reasons:
+        return {"log10": None, "reason": "; ".join(reasons)}
     alpha, beta = plan.steps.at(k)
     measured = history["consensus_y"][-1] + beta / alpha * history["consensus_x"][-1]
     lemma = claims.lemma_bound(

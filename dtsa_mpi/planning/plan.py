@@ -1,6 +1,7 @@
 """An experiment, resolved and checked: everything that is known before the first step."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 from dtsa_mpi.arrays import Ints
@@ -35,7 +36,11 @@ class Plan:
 
     @property
     def run(self) -> Run:
-        return Run(self.experiment.trials, self.experiment.seed, self.steps)
+        return Run(self.experiment.trials, self.experiment.seed, self.steps, self.perfect)
+
+    @property
+    def steps_taken(self) -> Steps:
+        return self.problem.steps_taken(self.steps)
 
     @property
     def topologies(self) -> dict[str, Topology]:
@@ -60,7 +65,10 @@ def _names(topologies: list[Topology]) -> tuple[str, ...] | None:
 
 def _require_acceleration(sides: list[Side], problem: Problem) -> None:
     if problem.relay is not None:
-        raise InputError('a pose graph has its own momentum; use method = "paper"')
+        raise InputError(
+            'method = "accelerated" corrects the mixing of values, and this problem\'s are copied; '
+            'use method = "paper"'
+        )
     for side in sides:
         if not all(network.symmetric for network in side.topology.networks):
             raise InputError(
@@ -88,31 +96,51 @@ def _note_idle_keys(experiment: Experiment, sides: list[Side]) -> None:
             )
 
 
+def _given_steps(given: StepSettings, problem: Problem) -> Steps | None:
+    if given.alpha0 is None or given.beta0 is None:
+        return None
+    steps = Steps(given.alpha0, given.beta0, given.offset, given.alpha_decay, given.beta_decay)
+    for key, asked, taken in zip(steps._fields, steps, problem.steps_taken(steps), strict=True):
+        if asked != taken and key in given.model_fields_set:
+            notice("This problem, on these links, takes steps.%s = %g, not %g.", key, taken, asked)
+    return steps
+
+
 def make_plan(
     experiment: Experiment,
     crew: Crew,
     ranks_asked: int | None = None,
     topologies: dict[str, Topology] | None = None,
     draft: Draft | None = None,
+    chosen: dict[Hashable, Steps] | None = None,
 ) -> Plan:
-    """`topologies` and `draft` spare the work of building what the caller already has."""
+    """`topologies` and `draft` spare the work of building what the caller already has.
+
+    `chosen` remembers automatic steps from call to call, for the same two.
+    """
     draft = draft or experiment.problem.load()
     topologies = topologies or build_topologies(experiment, draft, ranks_asked)
     both, agents = list(topologies.values()), topologies["W"].agents
     rank_of_agent = place_agents(both, [experiment.W.every, experiment.V.every], crew.size)
     problem = draft.build(Context(agents, _names(both), crew, rank_of_agent))
+    if problem.solution is None and problem.tape_channels != 2:
+        raise InputError(
+            f'kind = "{experiment.problem.kind}" gives no solution, so it is judged by its drifts; '
+            "call tape_drift in its kernel, and leave tape_channels at 2"
+        )
     W = Side("W", experiment.W.over(experiment.links), topologies["W"], problem, problem.shape.x)
     V = Side("V", experiment.V.over(experiment.links), topologies["V"], problem, problem.shape.y)
     require_outages_exist([W, V])
     _note_idle_keys(experiment, [W, V])
     if experiment.method == "accelerated":
         _require_acceleration([W, V], problem)
-    problem = problem.on_links(all(side.perfect and side.period == 1 for side in (W, V)))
-    given = experiment.steps
-    if given.alpha0 is not None and given.beta0 is not None:
-        steps = Steps(given.alpha0, given.beta0, given.offset, given.alpha_decay, given.beta_decay)
-    else:
-        steps = problem.automatic_steps(W.mixing, V.mixing, max(W.longest_delay, V.longest_delay))
+    fresh = all(side.perfect and side.period == 1 for side in (W, V))
+    problem, given = problem.on_links(fresh), experiment.steps
+    if (steps := _given_steps(given, problem)) is None:
+        delay, chosen = max(W.longest_delay, V.longest_delay), {} if chosen is None else chosen
+        if (key := (W.period, V.period, delay, fresh)) not in chosen:
+            chosen[key] = problem.automatic_steps(W.mixing, V.mixing, delay)
+        steps = chosen[key]
     slow = experiment.stragglers.agents if experiment.stragglers else []
     stragglers = [find_agent(name, _names(both), agents, "stragglers.agents") for name in slow]
     period = math.lcm(W.period, V.period)

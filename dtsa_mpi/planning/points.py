@@ -18,7 +18,7 @@ from dtsa_mpi.planning.topology import build_topologies
 from dtsa_mpi.problems.base import Context, Draft, Problem
 from dtsa_mpi.problems.private import is_private
 from dtsa_mpi.results.networks import Topology
-from dtsa_mpi.theory.steps import most_cautious
+from dtsa_mpi.theory.steps import Steps, most_cautious
 
 MAX_POINTS = 100_000
 GRAPH_KEYS = ("graph", "weights", "largest_component", "radius")
@@ -61,9 +61,8 @@ def _built_once(draft: Draft) -> Draft:
 
 def _harmonise(plans: list[Plan], share_steps: bool) -> list[Plan]:
     period = math.lcm(*(plan.period for plan in plans))
-    # A pose graph's steps are constants that belong to its momentum, and cannot be mixed.
     automatic = [plan.steps for plan in plans if plan.automatic]
-    if automatic and share_steps and plans[0].problem.relay is None:
+    if automatic and share_steps and all(steps.decay_as_in_paper for steps in automatic):
         steps = most_cautious(automatic)
         plans = [plan.with_steps(steps) if plan.automatic else plan for plan in plans]
     return [replace(plan, period=period) for plan in plans]
@@ -83,6 +82,7 @@ def plan_points(experiment: Experiment) -> list[Point]:
     digests, settings, plans = Digests(), [], []
     drafts: dict[str, Draft] = {}
     topologies: dict[str, dict[str, Topology]] = {}
+    known_steps: dict[tuple[str, str], dict[Any, Steps]] = defaultdict(dict)
     problems: dict[Any, list[int]] = defaultdict(list)
     for choice in product(
         *(zip(values, shown_values(values), strict=True) for values in axes.values())
@@ -107,7 +107,8 @@ def plan_points(experiment: Experiment) -> list[Point]:
             graphs = digests.of([*recipe, point.agents, draft.agents, draft.network and problem])
             if graphs not in topologies:
                 topologies[graphs] = build_topologies(point, draft, None)
-            plans.append(make_plan(point, Crew(), None, topologies[graphs], draft))
+            known = known_steps[problem, graphs]
+            plans.append(make_plan(point, Crew(), None, topologies[graphs], draft, known))
             require_room(plans[-1])
         except InputError as error:
             where = ", ".join(f"{key} = {value}" for key, value in settings[-1].items())

@@ -50,11 +50,16 @@ class ProblemSettings(Section):
     @abstractmethod
     def load(self) -> Draft: ...
 
+    def files_in(self, folder: Path) -> list[Path]:
+        """What is read of a folder that a setting names. A run keeps copies of these."""
+        return [path for path in folder.rglob("*") if path.is_file()]
+
 
 class Run(NamedTuple):
     trials: int
     seed: int
     steps: Steps
+    perfect: bool  # whether the links are
 
 
 class Piece(NamedTuple):
@@ -89,8 +94,9 @@ class Additive(NamedTuple):
     noise_bound: float
 
 
-def columns_of(rows: Ints, trials: int) -> Ints:
-    return (rows[:, None] * trials + np.arange(trials)).ravel()
+def columns_of(rows: Ints, each: int) -> Ints:
+    """The places of these rows, when every row takes `each` in turn: its trials or unknowns."""
+    return (rows[:, None] * each + np.arange(each)).ravel()
 
 
 class Problem(ABC):
@@ -101,6 +107,7 @@ class Problem(ABC):
     tolerance: float | None = None  # at which to stop, if the user gives none
     iterations: int | None = None  # likewise
     resumable = True
+    chooses_steps = True  # or `automatic_steps` refuses
     # If rows are not agents: the agent that holds each, and the weights that move values along.
     agent_of_row: Ints | None = None
     relay: csr_array | None = None
@@ -127,8 +134,18 @@ class Problem(ABC):
         """The problem as it must be solved on such links."""
         return self
 
+    def steps_taken(self, steps: Steps) -> Steps:
+        """What this kind makes of the steps that it is given."""
+        return steps
+
     def central(self, run: Run) -> Piece | None:
-        """The one agent that rank 0 runs for comparison."""
+        """The one agent that rank 0 runs for comparison, if any. This one needs `tape_drift`.
+
+        Without `mean_matrix` it only adds up the agents' drifts. That is their mean on perfect
+        links, and on others it is no yardstick.
+        """
+        if self.tape_channels != 2 or (self.mean_matrix is None and not run.perfect):
+            return None
         return self._central(run.trials, np.zeros(self.fast + self.slow))
 
     def _central(self, trials: int, b: Floats) -> Piece:

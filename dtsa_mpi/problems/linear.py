@@ -12,19 +12,8 @@ from dtsa_mpi.inputs.by_agent import Names, agent_order, read_rows
 from dtsa_mpi.problems import private
 from dtsa_mpi.problems.additive import AdditiveProblem, NoiseSettings
 from dtsa_mpi.problems.base import Context, Draft
+from dtsa_mpi.problems.start import read_start
 from dtsa_mpi.section import Count, Data, read, to_data
-
-
-def read_start(start: Data, context: Context, n: int) -> Floats:
-    agents, (values, labels, _) = context.agents, read_rows(np.zeros(n) if start is None else start)
-    if values.size == n:
-        return values.ravel()
-    if values.shape != (agents, n):
-        raise InputError(
-            f"problem.start has shape {values.shape}; give {n} numbers, x and then y, "
-            f"or a row of them for each of the {agents} agents"
-        )
-    return values[agent_order(labels, context.names, "problem.start")]
 
 
 def _root(covariance: Floats, n: int) -> Floats:

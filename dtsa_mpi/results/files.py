@@ -99,6 +99,8 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def plain(value: Any) -> Any:
     """As strict JSON holds it: Python's own types, and null for what is not finite."""
+    if type(value) in (str, int):
+        return value
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
@@ -126,7 +128,8 @@ def to_csv(rows: Iterable[Iterable[Any]]) -> str:
 
 
 def columns_to_csv(columns: Mapping[str, Array]) -> str:
-    return to_csv([columns, *zip(*(column.tolist() for column in columns.values()), strict=True)])
+    cells = (map(str, column.tolist()) for column in columns.values())  # Numbers need no quotes.
+    return to_csv([columns]) + "".join(",".join(row) + "\n" for row in zip(*cells, strict=True))
 
 
 def read_columns(path: Path) -> dict[str, Array]:

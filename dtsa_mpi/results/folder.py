@@ -20,7 +20,7 @@ OUR_NAMES = (
 
 
 def holds_run(folder: Path) -> bool:
-    """The summary is written last, so a folder that has one is complete."""
+    """Whether a run has begun there. Only a sweep's point gets its summary when it has ended."""
     return (folder / "summary.json").exists()
 
 

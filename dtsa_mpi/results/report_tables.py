@@ -1,28 +1,20 @@
 """The tables of a report."""
 
 from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 from dtsa_mpi.results.figures.quantities import CONSENSUS, STEP, error_of
+from dtsa_mpi.results.findings import TITLES, findings
 from dtsa_mpi.results.result import Result
-from dtsa_mpi.results.verdict import ANSWERS
+from dtsa_mpi.results.verdict import ANSWERS, QUESTIONS
+from dtsa_mpi.theory.claims import LATE_SLOPES
 
 Row = dict[str, Any]  # by the heading of its column
 Labelled = Sequence[tuple[Row, Result]]  # each run with the cells that name it
 MOST_ROWS = 500
-CHECKS = {"consensus": "Agreed", "convergence": "Converged", "average": "Average kept"}
-FINDINGS = {
-    "rmspbe": "RMS projected Bellman error",
-    "start_value": "Start value",
-    "start_value_se": "Its standard error",
-    "start_value_at_fixed_point": "At the fixed point",
-    "fit_mse": "Fit's mean squared error",
-    "direct_fit_mse": "That of the direct solution",
-    "poses": "Poses",
-    "measurements": "Measurements",
-    "cost": "Cost",
-    "direct_cost": "Cost of the direct solution",
-}
+CHECKS = QUESTIONS | {"average": "Average kept"}  # true of a ledger too, and fits a column
+SLOPES = ("mse_x", "mse_y", "weighted_mse", "consensus_x", "consensus_y")
 LINKS = {
     "protocol": "Protocol",
     "loss_rate": "Share lost",
@@ -74,7 +66,10 @@ def _settings(result: Result) -> Iterator[Row]:
 
 
 def _findings(result: Result) -> Iterator[Row]:
-    if found := {text: result.summary[k] for k, text in FINDINGS.items() if k in result.summary}:
+    found = {
+        TITLES.get(k, k): v for k, v in findings(result.summary).items() if k != "coefficients"
+    }
+    if found:
         yield {k: f"{v:.6g}" if isinstance(v, float) else v for k, v in found.items()}
 
 
@@ -93,7 +88,7 @@ def _slopes(result: Result) -> Iterator[Row]:
         return
     predicted = theory["predicted_slopes"] or {}
     row = {"Window of k": "{:,} to {:,}".format(*theory["window"])}
-    for name in ("mse_x", "mse_y", "weighted_mse", "consensus_x", "consensus_y"):
+    for name in SLOPES:
         if (slope := theory["slopes"].get(name)) is not None:
             expected = "" if predicted.get(name) is None else f" ({predicted[name]:.2f})"
             row[name] = f"{slope:.2f}{expected}".replace("-", "−")
@@ -134,10 +129,11 @@ def _table(
 
 def tables(runs: Labelled) -> list[Table]:
     """Those that have rows. The first is the outcome."""
+    late = ", ".join(f"{name} {Fraction(LATE_SLOPES[name]).limit_denominator()}" for name in SLOPES)
     slopes = (
         "Of log error against log k, with the exact prediction's over the same window in "
-        "brackets. As k grows they tend to −2/3, −1, −1, −4/3 and −2, for the paper's method and "
-        "decays with additive noise and β0 λ > ½."
+        "brackets. For the paper's method and decays, with additive noise and β0 λ > ½, they tend "
+        f"as k grows to: {late.replace('-', '−')}."
     )
     claims = (
         "The paper's rate needs β0 λ ≥ 1/3. Lemma 4.1 bounds consensus_y + (β/α) consensus_x at "

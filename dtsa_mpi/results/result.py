@@ -64,14 +64,21 @@ class Result:
         return describe(self.summary)
 
 
-def load_run(folder: Path) -> Result:
+def load_run(folder: Path, *, state: bool = True) -> Result:
+    """The state can be far larger than the rest, and may be left out."""
     summary = files.read_json(folder / "summary.json")
+    history = History(files.read_columns(folder / "history.csv"))
     predicted = folder / "prediction.csv"
-    running = summary["status"] == "running"
+    if running := summary["status"] == "running":
+        summary |= {
+            "iterations": int(history["k"][-1]),
+            "loop_seconds": float(history["seconds"][-1]),
+            "reason": "it has not ended, or was killed",
+        }
     return Result(
         summary,
-        History(files.read_columns(folder / "history.csv")),
-        {} if running else files.read_arrays(folder / "state.npz"),
+        history,
+        files.read_arrays(folder / "state.npz") if state and not running else {},
         load_networks(folder / "networks.npz"),
         History(files.read_columns(predicted)) if predicted.exists() else None,
         folder,

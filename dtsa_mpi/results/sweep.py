@@ -13,11 +13,11 @@ from dtsa_mpi.results.verdict import counted
 if TYPE_CHECKING:
     import pandas
 
-NOT_IN_TABLE = ("format", "versions", "private_files")
+NOT_IN_TABLE = ("format", "versions", "private_files", "problem_keys")
 
 
 def _flat(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
-    if isinstance(value, Mapping):
+    if isinstance(value, dict):
         for name, member in value.items():
             yield from _flat(member, f"{key}.{name}" if key else name)
     else:
@@ -30,8 +30,8 @@ class Point:
     folder: Path
     summary: dict[str, Any]
 
-    def load(self) -> Result:
-        result = load_run(self.folder)
+    def load(self, *, state: bool = True) -> Result:
+        result = load_run(self.folder, state=state)
         result.label = ", ".join(f"{key} = {value}" for key, value in self.settings.items())
         return result
 

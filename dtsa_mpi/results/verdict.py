@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from dtsa_mpi.results.findings import HEADLINES, TITLES, findings
+
 ANSWERS = {"passed": "yes", "not-yet": "not yet", "failed": "NO", "not-applicable": "n/a"}
 QUESTIONS = {
     "consensus": "Agreed",
@@ -40,7 +42,8 @@ def _advice(summary: dict[str, Any]) -> str:
         return ""
     advice = "Not converged yet, which is no error: take more iterations."
     if check.get("central") is None or check["value"] is None:
-        return advice
+        biased = any(side["protocol"] != "ledger" for side in summary["links"].values())
+        return advice + " The protocol may hold it back for ever." * biased
     network = check["value"] > 2 * check["central"]
     return (
         f"{advice} {'The network' if network else 'Noise or the start, not the network,'} holds "
@@ -80,14 +83,13 @@ def describe(summary: dict[str, Any]) -> str:
     if "checks" in summary:
         lines += [_check_line(name, summary["checks"][name]) for name in QUESTIONS]
         lines += [
-            f"  {name}: {_figure(summary[name])}"
-            for name in ("rmspbe", "fit_mse", "cost")
-            if name in summary
+            f"  {name}: {_figure(value) if isinstance(value, float | None) else value}"
+            for name, value in findings(summary).items()
+            if (name in HEADLINES or name not in TITLES) and not isinstance(value, dict | list)
         ]
-        lines += [
-            _advice(summary),
-            _slopes(summary["theory"]) if summary["status"] == "done" else "",
-        ]
+        lines.append(_advice(summary))
+        if summary["status"] == "done" and "theory" in summary:
+            lines.append(_slopes(summary["theory"]))
     if not summary["reproducible"]:
         worst = max(
             (side["max_staleness"] for side in summary.get("links", {}).values()), default=0

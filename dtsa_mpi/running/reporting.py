@@ -20,7 +20,7 @@ SWEEP_PREDICTION_SECONDS = 5.0  # Most points' curves are not drawn.
 def _add_prediction(result: Result, seconds: float) -> None:
     theory = result.summary.get("theory", {})
     if (
-        theory.get("no_prediction") != expectation.TOO_SLOW
+        theory.get("no_prediction") not in (expectation.TOO_SLOW, expectation.UNFINISHED)
         or result.summary["status"] == "diverged"
         or seconds <= 0
     ):
@@ -45,9 +45,9 @@ def report_on(folders: list[Path], out: Path) -> Path:
     from dtsa_mpi.results.report import write_report
 
     sweeps = [load_sweep(folder) for folder in folders if holds_sweep(folder)]
-    results = [load_run(folder) for folder in folders if not holds_sweep(folder)]
+    results = [load_run(folder, state=False) for folder in folders if not holds_sweep(folder)]
     for sweep in sweeps:
-        for result in (point.load() for point in sweep.points):
+        for result in (point.load(state=False) for point in sweep.points):
             result.label = (
                 f"{sweep.folder.absolute().name}: {result.label}"
                 if len(folders) > 1

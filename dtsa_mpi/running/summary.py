@@ -2,11 +2,13 @@
 
 import importlib.metadata
 import platform
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numpy as np
 
+from dtsa_mpi.inputs.text import notice
 from dtsa_mpi.monitor import audit, checks, expectation
 from dtsa_mpi.results import files
 from dtsa_mpi.results.result import History, Result
@@ -36,12 +38,22 @@ def opening_summary(driver: Driver) -> dict[str, Any]:
         **{f"sigma_{side.label}": side.topology.spectrum.sigma for side in plan.sides},
         "sigma_exact": all(side.topology.spectrum.exact for side in plan.sides),
         **{f"every_{side.label}": side.every for side in plan.sides},
-        "steps": plan.steps._asdict(),
+        "steps": plan.steps_taken._asdict(),
         "reproducible": not any(side.settings.lag for side in plan.sides),
         "loop_seconds": driver.seconds,
         "private_files": plan.problem.fingerprints,
+        "problem_keys": list(plan.problem.columns(driver.observer.sample)),
         "versions": _versions() | {"mpi": driver.crew.library},
     }
+
+
+def _optional(what: str, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """The result is not saved yet, and no addition to it is worth the run."""
+    try:
+        return compute()
+    except Exception as error:
+        notice("The result lacks %s (%s: %s).", what, type(error).__name__, error)
+        return {}
 
 
 @np.errstate(all="ignore")
@@ -63,25 +75,29 @@ def conclude(driver: Driver, prediction_seconds: float) -> Result:
         state[name.format("x")], state[name.format("y")] = np.split(z, [problem.fast], axis=-1)
     if plan.names:
         state["names"] = np.array(plan.names)
-    budget = prediction_seconds if driver.status == "done" else 0
-    predicted, reason = expectation.affordable_prediction(plan, history["k"], budget)
+    x, y, predicted = state["x"], state["y"], History()
+
+    def theory() -> dict[str, Any]:
+        curves, reason = expectation.affordable_prediction(
+            plan, history["k"], prediction_seconds, finished=driver.status == "done"
+        )
+        predicted.update(curves or {})
+        return {"theory": expectation.compare(plan, history, curves, reason)}
+
+    sound, opening = driver.status != "diverged", opening_summary(driver)
+    findings = _optional("the problem's findings", lambda: problem.findings(x, y)) if sound else {}
     summary = {
-        **opening_summary(driver),
+        **opening,
+        "problem_keys": [*opening["problem_keys"], *findings],
         **driver.last,
-        **(problem.findings(state["x"], state["y"]) if driver.status != "diverged" else {}),
+        **findings,
         "checks": checks.run_checks(plan, rows, driver.status),
         "links": {
             side.label: audit.link_statistics(side, observer.tallies[side.label])
             for side in plan.sides
             if not side.perfect
         },
-        "theory": expectation.compare(plan, history, predicted, reason),
+        **_optional("the comparison with theory", theory),
     }
-    state |= problem.extra_state(state["x"], state["y"])
-    return Result(
-        files.plain(summary),
-        history,
-        state,
-        plan.topologies,
-        History(predicted) if predicted else None,
-    )
+    state |= _optional("the problem's own arrays", lambda: problem.extra_state(x, y))
+    return Result(files.plain(summary), history, state, plan.topologies, predicted or None)

@@ -98,3 +98,39 @@ def test_resuming_is_refused_unless_the_state_was_saved(tmp_path):
 def test_a_wrong_drift_is_explained(drift, reason):
     with pytest.raises(InputError, match=reason):
         run(custom(lambda *_: drift))
+
+
+def test_a_numba_drift_may_give_a_number_for_a_half_of_length_one():
+    def drift(k, x, y):
+        return x - y[0], x[0] - 1.0
+
+    slow, fast = (run(custom(lambda *_, f=f: f, slow=1)) for f in (drift, numba.njit(drift)))
+    assert_same_bits(slow, fast)
+
+
+def test_a_numba_drift_that_gives_no_vectors_is_explained():
+    drift = numba.njit(lambda k, x, y: 1.0)
+    with pytest.raises(InputError, match="lengths 3 and 2"):
+        run(custom(lambda *_: drift))
+
+
+def test_a_diverged_drift_is_not_sent_to_automatic_steps():
+    summary = run(custom(lambda *_: lambda k, x, y: (-1e3 * x - 1, y))).summary
+    assert summary["status"] == "diverged"
+    assert "alpha0" in summary["reason"]
+    assert "automatic" not in summary["reason"]
+
+
+def test_a_biased_protocol_is_not_blamed_on_noise():
+    loss = np.zeros((4, 4))
+    loss[0] = 0.9
+    experiment = custom(
+        lambda agent, *_: lambda k, x, y: np.append(x, y) - agent, 2000, solution=np.full(5, 1.5)
+    )
+    result = run(experiment.with_settings({"links": {"loss": loss, "protocol": "naive"}}))
+    assert result.y.mean() < 1  # Agent 0 hears least, and counts most.
+    assert result.summary["central_mse_y"] is None
+    assert "not the network" not in repr(result)
+    assert "protocol may" in repr(result)
+    repaired = run(experiment.with_settings({"links.loss": loss})).summary
+    assert repaired["checks"]["average"]["state"] == "passed"

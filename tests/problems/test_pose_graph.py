@@ -3,10 +3,12 @@ import json
 import numpy as np
 import pytest
 from cases import POSES
-from helpers import DATA, needs_data
+from helpers import DATA, assert_same_bits, needs_data
 from scipy.spatial.transform import Rotation
 
-from dtsa_mpi import Experiment, InputError, run
+from dtsa_mpi import Experiment, InputError, resume, run
+from dtsa_mpi.results.figures import catalogue
+from dtsa_mpi.results.result import load_run
 
 ROUNDS = {
     "blocks_world_4robots": 40,
@@ -89,3 +91,26 @@ def test_different_rates_and_compression_converge_too():
 def test_the_measurements_decide_the_graph():
     with pytest.raises(InputError, match="who talks to whom"):
         run(Experiment(problem=POSES, W={"graph": "ring:4"}))
+
+
+def test_the_summary_gives_the_steps_that_were_taken(tmp_path, caplog):
+    lossy = Experiment(iterations=20, problem=POSES, links={"loss": 0.1})
+    asked = lossy.with_settings({"steps": {"alpha0": 1.5, "beta0": 0.5, "offset": 9}})
+    run(asked.with_settings({"iterations": 10}), out=tmp_path)
+    resumed = resume(tmp_path, iterations=20)
+    taken = {"alpha0": 1, "beta0": 0.5, "offset": 0, "alpha_decay": 0, "beta_decay": 0}
+    assert resumed.summary["steps"] == taken
+    assert "steps.alpha0 = 1, not 1.5" in caplog.text
+    assert_same_bits(resumed, run(lossy.with_settings({"steps": taken})))
+
+
+def test_only_the_g2o_files_of_a_folder_are_kept_and_the_map_is_drawn(tmp_path):
+    (folder := tmp_path / "robots").mkdir()
+    (folder / "a.g2o").write_bytes(POSES["g2o"].read_bytes())
+    (folder / "b.G2O").touch()
+    (folder / "camera.bag").touch()
+    run(Experiment(iterations=1, problem={"g2o": folder}), out=tmp_path / "run")
+    kept = tmp_path / "run" / "inputs" / "problem.g2o" / "robots"
+    assert sorted(path.name for path in kept.iterdir()) == ["a.g2o", "b.G2O"]
+    entries = catalogue.of_runs([("run", load_run(tmp_path / "run", state=False))])
+    assert next(entry for entry in entries if entry.name == "map").figure

@@ -12,12 +12,14 @@ from dtsa_mpi.engine.parts import blank
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.problems.base import Context, Draft, Piece, Problem, ProblemSettings, Run
 from dtsa_mpi.problems.custom.calls import Calls, Drifts
-from dtsa_mpi.problems.linear import read_start
+from dtsa_mpi.problems.start import read_start
 from dtsa_mpi.section import Count, Data, read
 from dtsa_mpi.theory.steps import Mixing, Steps
 
 
 class CustomProblem(Problem):
+    chooses_steps = False
+
     def piece(self, rows: Ints, run: Run) -> Piece:
         n = self.fast + self.slow
         part = Calls(

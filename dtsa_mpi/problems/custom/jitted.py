@@ -11,17 +11,34 @@ from numba import extending, types
 VECTOR = types.CPointer(types.float64)
 
 
+def _vector(half: Any) -> Any:
+    """Half of a drift's result, which may be a bare number, as a vector."""
+
+
+@extending.overload(_vector, strict=False)
+def _choose_vector(half: Any) -> Any:
+    if isinstance(half, types.Number):
+        return lambda half: (half,)
+    if isinstance(half, types.Array) and half.ndim != 1:
+        return lambda half: half.ravel()
+    return lambda half: half
+
+
 def _halves(result: Any, fast: int) -> Any:
-    """A drift's result as two vectors."""
+    """A drift's result as two vectors. They are empty if it has no such form."""
 
 
 @extending.overload(_halves, strict=False)
 def _choose_halves(result: Any, fast: Any) -> Any:
-    if isinstance(result, types.Array):
+    def pair(result: Any, fast: Any) -> Any:
+        gx, gy = result
+        return _vector(gx), _vector(gy)
+
+    if isinstance(result, types.Array) and result.ndim == 1:
         return lambda result, fast: (result[:fast], result[fast:])
-    if isinstance(result[0], types.Number):
-        return lambda result, fast: (result[:1], result[1:])
-    return lambda result, fast: result
+    if isinstance(result, types.List) or (isinstance(result, types.BaseTuple) and len(result) == 2):
+        return pair
+    return lambda result, fast: (np.empty(0), np.empty(0))
 
 
 def _slot(context: Any, builder: Any, address: Any, kind: Any) -> Any:

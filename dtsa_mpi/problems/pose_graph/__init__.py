@@ -1,5 +1,5 @@
 """`pose-graph`: the chordal relaxation of a map that several robots share."""
 
-from dtsa_mpi.problems.pose_graph.robots import PoseGraphSettings
+from dtsa_mpi.problems.pose_graph.settings import PoseGraphSettings
 
 __all__ = ["PoseGraphSettings"]

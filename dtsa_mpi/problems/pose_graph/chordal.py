@@ -4,26 +4,29 @@ Unknown `pose * d + a` of the first is column a of that pose's rotation; unknown
 second is its translation. Pose 0 is fixed at the origin.
 """
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.linalg import LinearOperator, SuperLU, eigsh, splu
 
 from dtsa_mpi.arrays import Array, Floats, Ints
 from dtsa_mpi.inputs.g2o import PoseGraph
+from dtsa_mpi.problems.base import columns_of
+
+if TYPE_CHECKING:
+    from scipy.sparse.linalg import SuperLU
 
 
 def factorise(matrix: csr_array) -> "SuperLU[np.float64]":
+    from scipy.sparse.linalg import splu
+
     return splu(matrix.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
-
-
-def unknowns(poses: Ints, block: int) -> Ints:
-    return (poses[:, None] * block + np.arange(block)).ravel()
 
 
 def _blocks(values: Floats, poses: Ints, total: int) -> csr_array:
     """Block m of the result's rows holds values[m], in the columns of poses[m]."""
     count, height, width = values.shape
-    columns = np.repeat(unknowns(poses, width).reshape(count, 1, width), height, axis=1)
+    columns = np.repeat(columns_of(poses, width).reshape(count, 1, width), height, axis=1)
     starts = np.arange(count * height + 1) * width
     matrix = csr_array(
         (values.ravel(), columns.ravel(), starts), (count * height, total * width), copy=True
@@ -70,6 +73,8 @@ def cost(graph: PoseGraph, rotations: Floats, translations: Floats) -> float:
 
 def slowest_mode(matrix: csr_array, robot: Array) -> float:
     """The smallest eigenvalue of the matrix, preconditioned by each robot's own block."""
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
     own = matrix.copy()
     own.data *= np.repeat(robot, np.diff(own.indptr)) == robot[own.indices]
     if len(robot) < 20:

@@ -4,24 +4,26 @@ separators that it measures, which the links keep fresh."""
 import copy
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 from scipy.sparse import block_diag, csr_array, tril, triu
 
 from dtsa_mpi.arrays import Array, Floats, Ints
 from dtsa_mpi.engine.parts import Saved, blank
-from dtsa_mpi.errors import InputError
-from dtsa_mpi.graphs import Network, build_network
-from dtsa_mpi.inputs.g2o import PoseGraph, read_g2o, write_g2o
-from dtsa_mpi.problems.base import Draft, Errors, Piece, Problem, ProblemSettings, Run, Sample
+from dtsa_mpi.inputs.g2o import PoseGraph, write_g2o
+from dtsa_mpi.problems.base import (
+    Errors,
+    Piece,
+    Problem,
+    Run,
+    Sample,
+    columns_of,
+)
 from dtsa_mpi.problems.pose_graph import chordal
 from dtsa_mpi.problems.pose_graph.descent import Robots, Sparse, Stage
-from dtsa_mpi.section import Count, File
 from dtsa_mpi.theory.steps import Mixing, Steps
 
-DEFAULT_ROBOTS = 4
 RELATIVE_ERROR, RELATIVE_COST = 1e-3, 5e-4  # at which the run stops
 PLAIN_STEP = 1.0  # without momentum: block Jacobi
 
@@ -77,6 +79,10 @@ class PoseProblem(Problem):
 
         return Steps(step(self.R, self.d), step(self.T, 1), 0.0, 0.0, 0.0)
 
+    def steps_taken(self, steps: Steps) -> Steps:
+        most = np.inf if self.momentum else PLAIN_STEP
+        return Steps(min(steps.alpha0, most), min(steps.beta0, most), 0.0, 0.0, 0.0)
+
     def _local(
         self, matrix: csr_array, groups: list[Ints], height: int, width: int, own: bool = False
     ) -> list[csr_array]:
@@ -85,9 +91,7 @@ class PoseProblem(Problem):
         for rows in groups:
             free = self.pose_of_row[rows[self._is_free(rows)]]
             columns = free if own else self.pose_of_row[rows]
-            blocks.append(
-                matrix[chordal.unknowns(free, height)][:, chordal.unknowns(columns, width)]
-            )
+            blocks.append(matrix[columns_of(free, height)][:, columns_of(columns, width)])
         return blocks
 
     def _is_free(self, rows: Ints) -> Array:
@@ -103,7 +107,7 @@ class PoseProblem(Problem):
         step: float,
         trials: int,
     ) -> Stage:
-        free = chordal.unknowns(np.flatnonzero(self._is_free(rows)), block)
+        free = columns_of(np.flatnonzero(self._is_free(rows)), block)
         own = [
             part for part in self._local(matrix, groups, block, block, own=True) if part.shape[0]
         ]
@@ -126,7 +130,7 @@ class PoseProblem(Problem):
             pivots=1 / joined([f.U.diagonal() for f in factors]),
             row_order=order("perm_r"),
             column_order=order("perm_c"),
-            step=float(step if self.momentum else min(step, PLAIN_STEP)),
+            step=float(step),
             # The heavy ball's best weight for this step, when the spectrum ends at 2.
             momentum=float(max(0, np.sqrt(2 * step) - 1) ** 2) * self.momentum,
             values=blank(len(rows) * block, 4),
@@ -136,9 +140,10 @@ class PoseProblem(Problem):
 
     def piece(self, rows: Ints, run: Run) -> Piece:
         groups = np.split(rows, np.flatnonzero(np.diff(self.agent_of_row[rows])) + 1)
+        steps = self.steps_taken(run.steps)
         part = Robots(
-            rotation=self._stage(self.R, self.d, rows, groups, run.steps.alpha0, run.trials),
-            translation=self._stage(self.T, 1, rows, groups, run.steps.beta0, run.trials),
+            rotation=self._stage(self.R, self.d, rows, groups, steps.alpha0, run.trials),
+            translation=self._stage(self.T, 1, rows, groups, steps.beta0, run.trials),
             lever=_stacked(self._local(self.B, groups, 1, self.d)),
             projected=blank(len(rows) * self.d, 4),
             horn=blank(16),
@@ -147,13 +152,10 @@ class PoseProblem(Problem):
         return Piece(
             part,
             {
-                "rotation.velocity": Saved(chordal.unknowns(free, self.d)),
+                "rotation.velocity": Saved(columns_of(free, self.d)),
                 "translation.velocity": Saved(free),
             },
         )
-
-    def central(self, run: Run) -> None:
-        return None
 
     def reported(self, z: Floats) -> Floats:
         return z[:, self.own_row]
@@ -199,25 +201,3 @@ class PoseProblem(Problem):
 
 def _stacked(blocks: list[Any]) -> Sparse:
     return Sparse.of(csr_array(block_diag([csr_array((0, 0)), *blocks], format="csr")))
-
-
-class PoseGraphSettings(ProblemSettings):
-    g2o: File
-    robots: Annotated[Count, Field(ge=1)] | None = None
-
-    def load(self) -> Draft:
-        graph = read_g2o(self.g2o)
-        robot, poses = graph.robots, len(graph.keys)
-        if robot is None or self.robots not in (None, robot.max() + 1):
-            robots = self.robots or min(DEFAULT_ROBOTS, poses)
-            if robots > poses:
-                raise InputError(f"{self.g2o} has {poses:,} poses, too few for {robots:,} robots")
-            robot = np.arange(poses) * robots // poses
-        network = _network(robot[graph.i], robot[graph.j], int(robot.max()) + 1)
-        return Draft(network.agents, lambda _: PoseProblem(graph, robot), network)
-
-
-def _network(first: Ints, second: Ints, robots: int) -> Network:
-    """Two robots talk if a measurement joins them."""
-    joined = csr_array((1.0 * (first != second), (first, second)), shape=(robots, robots))
-    return build_network(csr_array(joined + joined.T > 0).astype(float))

@@ -11,9 +11,9 @@ from dtsa_mpi.results.figures.grid import Grid, Place
 from dtsa_mpi.results.figures.heat_map import heat_map
 from dtsa_mpi.results.figures.networks import Drawing, draw_networks
 from dtsa_mpi.results.figures.pose_map import pose_map
-from dtsa_mpi.results.figures.quantities import diverged, period_of
+from dtsa_mpi.results.figures.quantities import diverged, own_columns, period_of
 from dtsa_mpi.results.figures.style import literal
-from dtsa_mpi.results.result import Result
+from dtsa_mpi.results.result import Result, load_run
 
 MOST_GRAPHS, MOST_MAPS = 9, 4
 MEANS = "Errors are means over agents and trials; k = 0 and exact zeros are left out."
@@ -21,6 +21,13 @@ OUT_OF_PHASE = (
     "Some points end between two rounds, where the error is lower than just before one; to "
     "compare like with like, make iterations a multiple of every period."
 )
+COLUMNS = {
+    "rmspbe": (
+        "bellman",
+        "Policy evaluation",
+        "The root mean square projected Bellman error of the agents' mean weights.",
+    )
+}
 
 
 class Entry(NamedTuple):
@@ -75,6 +82,8 @@ def _along_first_key(grid: Grid, through: Place) -> tuple[Series, str]:
 
 def _maps(labelled: Sequence[tuple[str, Result]]) -> Iterator[Entry]:
     for number, (label, result) in enumerate(labelled[:MOST_MAPS], 1):
+        if result.folder and not result.state and "poses" in result.summary:
+            result = load_run(result.folder)  # No other figure needs the state.
         caption = f"The poses and measurements of {label}, in the units of the g2o file."
         yield Entry("map" if number == 1 else f"map-{number}", "Map", caption, pose_map(result))
 
@@ -83,8 +92,9 @@ def of_runs(labelled: Sequence[tuple[str, Result]]) -> Iterator[Entry]:
     alone = len(labelled) == 1
     series = [("Agents", labelled[0][1])] if alone else labelled
     yield Entry("convergence", "Error and consensus", MEANS, run.convergence(series))
-    caption = "The root mean square projected Bellman error of the agents' mean weights."
-    yield Entry("bellman", "Policy evaluation", caption, run.bellman(series))
+    for number, quantity in enumerate(own_columns([result for _, result in labelled]), 1):
+        plain = f"column-{number}", quantity.columns[0], "A column that the problem adds."
+        yield Entry(*COLUMNS.get(quantity.columns[0], plain), run.column(series, quantity))
     yield from _maps(labelled)
     yield _cost(series)
     yield _ledger(series)

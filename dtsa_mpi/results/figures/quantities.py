@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dtsa_mpi.arrays import Array, Floats
+from dtsa_mpi.results.figures.style import literal
+from dtsa_mpi.results.findings import TITLES, own_keys
 from dtsa_mpi.results.result import Result
 
 
@@ -35,7 +37,6 @@ MODELLED_SECONDS = Quantity("Modelled time (s)", ("modelled_seconds",))
 ERROR = Quantity("Mean squared error", ("mse_x", "mse_y"))
 CONSENSUS = Quantity("Consensus error", ("consensus_x", "consensus_y"))
 RESIDUAL = Quantity("Squared residual", ("residual",))
-RMSPBE = Quantity("RMS projected Bellman error", ("rmspbe",))
 ERRORS = [Quantity(rf"Mean of $\Vert {z}^i - {z}^* \Vert^2$", (f"mse_{z}",)) for z in "xy"]
 CONSENSUSES = [
     Quantity(rf"Mean of $\Vert {z}^i - \bar{{{z}}} \Vert^2$", (f"consensus_{z}",)) for z in "xy"
@@ -47,9 +48,17 @@ def error_of(results: Sequence[Result]) -> Quantity:
     return ERROR if ERROR.known(results) else RESIDUAL
 
 
+def own_columns(results: Sequence[Result]) -> list[Quantity]:
+    """Those that the runs' problems add to the history."""
+    keys = dict.fromkeys(key for result in results for key in own_keys(result.summary))
+    columns = (Quantity(literal(TITLES.get(key, key)), (key,)) for key in keys)
+    return [column for column in columns if column.known(results)]
+
+
 def headlines(results: Sequence[Result]) -> list[Quantity]:
     """The quantities by which runs are compared."""
-    return [q for q in (ERROR, RESIDUAL, RMSPBE, CONSENSUS) if q.known(results)] or [ERROR]
+    wanted = ERROR, RESIDUAL, *own_columns(results), CONSENSUS
+    return [q for q in wanted if q.known(results)] or [ERROR]
 
 
 def diverged(result: Result) -> bool:
@@ -57,7 +66,8 @@ def diverged(result: Result) -> bool:
 
 
 def period_of(result: Result) -> int:
-    return math.lcm(result.summary["every_W"], result.summary["every_V"])
+    sides = result.topologies.items()
+    return math.lcm(*(result.summary[f"every_{side}"] * len(t.networks) for side, t in sides))
 
 
 def loggable(values: Floats) -> Floats:

@@ -75,5 +75,5 @@ def ledger(series: curves.Series) -> Figure | None:
     return _figure(series, wanted, 2) if wanted else None
 
 
-def bellman(series: curves.Series) -> Figure | None:
-    return _figure(series, [("", q.RMSPBE, q.STEP)], 1) if q.RMSPBE.known(_runs(series)) else None
+def column(series: curves.Series, quantity: Quantity) -> Figure:
+    return _figure(series, [("", quantity, q.STEP)], 1)
