@@ -17,7 +17,7 @@ from dtsa_mpi.experiment.network import Graph
 from dtsa_mpi.monitor import expectation
 from dtsa_mpi.monitor.grid import rows_until
 from dtsa_mpi.planning.plan import make_plan
-from dtsa_mpi.planning.topology import build_networks
+from dtsa_mpi.planning.topology import count_agents
 from dtsa_mpi.results import sweep as sweeps
 from dtsa_mpi.results.folder import holds_run, read_summary
 from dtsa_mpi.results.result import History, Result, load_run
@@ -49,7 +49,7 @@ def _default_ranks(experiment: Experiment | None, folder: Path | None = None) ->
     else:
         assert experiment is not None
         with held():
-            agents = build_networks(experiment, experiment.problem.load(), None)["W"][0].agents
+            agents = count_agents(experiment)
     return agents if agents <= RANK_AN_AGENT_UP_TO else min(agents, len(usable_cores()))
 
 
@@ -170,7 +170,7 @@ def describe_graph(
     given: Graph = Experiment(W={"graph": graph, **settings}).W
     network = graphs.build_network(
         given.graph,
-        "metropolis" if given.weights is None else given.weights,
+        graphs.DEFAULT_RULE if given.weights is None else given.weights,
         largest_component=given.largest_component,
         radius=given.radius,
     )

@@ -24,6 +24,9 @@ def _reported(command: Callable[[], int]) -> int:
     except (InputError, RunError) as error:
         print(f"dtsa: {error}", file=sys.stderr)
         return BAD_INPUT if isinstance(error, InputError) else MACHINE_FAILED
+    except OSError as error:
+        print(f"dtsa: {error}", file=sys.stderr)
+        return BAD_INPUT if error.filename else MACHINE_FAILED
     except MemoryError:
         print("dtsa: out of memory; use fewer agents or trials", file=sys.stderr)
         return MACHINE_FAILED

@@ -87,7 +87,7 @@ def build_parser() -> ArgumentParser:
 
     graph = command("graph", "describe a graph and its weights", "json")
     graph.add_argument("spec", metavar="SPEC", help='a family such as "ring:16", or a file')
-    graph.add_argument("--weights", default="metropolis", metavar="RULE", help="or a matrix file")
+    graph.add_argument("--weights", metavar="RULE", help="or a matrix file")
     graph.add_argument("--radius", type=float, help="for a file of positions")
     graph.add_argument("--largest-component", action="store_true")
     graph.add_argument("--plot", type=Path, metavar="FILE")

@@ -11,10 +11,11 @@ from scipy.sparse import csr_array, issparse
 
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment.archive import copy_input
-from dtsa_mpi.experiment.content import flat
+from dtsa_mpi.experiment.content import files_read, flat
 from dtsa_mpi.experiment.model import Experiment
 from dtsa_mpi.graphs import DEFAULT_FAMILY, DEFAULT_RULE
-from dtsa_mpi.inputs import g2o, matrices
+from dtsa_mpi.inputs import matrices
+from dtsa_mpi.problems import ProblemSettings
 from dtsa_mpi.problems.private import is_private
 
 # These may differ between the invocations of one run.
@@ -28,12 +29,13 @@ ADJUSTABLE = {
 FILLED_IN = {"W.graph": DEFAULT_FAMILY, "W.weights": DEFAULT_RULE}
 
 
-def _is_copy_of(now: Any, copy: Path) -> bool:
+def _is_copy_of(now: Any, copy: Path, problem: ProblemSettings) -> bool:
     if isinstance(now, Path):
-        if os.path.isdir(now) and copy.is_dir():
-            ours, theirs = g2o.files_in(now), g2o.files_in(copy)
-            return len(ours) == len(theirs) and all(map(_is_copy_of, ours, theirs))
-        return os.path.isfile(now) and copy.is_file() and filecmp.cmp(now, copy, shallow=False)
+        ours, theirs = files_read(now, problem), files_read(copy, problem)
+        return len(ours) == len(theirs) and all(
+            a.is_file() and b.is_file() and filecmp.cmp(a, b, shallow=False)
+            for a, b in zip(ours, theirs, strict=True)
+        )
     if not hasattr(now, "adjacency"):
         return False
     with tempfile.TemporaryDirectory() as scratch:
@@ -51,7 +53,7 @@ def _has_values_of(now: Any, then: Any) -> bool:
     return np.array_equal(now, then)
 
 
-def _agrees(key: str, now: Any, then: Any) -> bool:
+def _agrees(key: str, now: Any, then: Any, problem: ProblemSettings) -> bool:
     if key in ADJUSTABLE or callable(now):
         return True
     if now is None and (key == "agents" or (isinstance(then, str) and then == FILLED_IN.get(key))):
@@ -59,7 +61,7 @@ def _agrees(key: str, now: Any, then: Any) -> bool:
     if isinstance(now, np.ndarray) or issparse(now):
         return _has_values_of(now, then)
     if isinstance(then, Path) and not is_private(then):
-        return _is_copy_of(now, then)
+        return _is_copy_of(now, then, problem)
     return np.array_equal(np.asarray(now), np.asarray(then))
 
 
@@ -75,7 +77,7 @@ def continued(asked: Experiment, stored: Experiment, folder: Path) -> Experiment
         asked = asked.changed(steps=stored.steps)
     new, old = dict(flat(asked)), dict(flat(stored))
     for key in sorted(new.keys() | old.keys()):
-        if not _agrees(key, new.get(key), old.get(key)):
+        if not _agrees(key, new.get(key), old.get(key), asked.problem):
             raise InputError(
                 f"{folder} was begun with another value of {key}{_file_hint(new.get(key))}; use "
                 "`dtsa resume` to continue it as it was, or another --out for the new settings"

@@ -3,6 +3,7 @@
 Boyd, Diaconis and Xiao, "Fastest mixing Markov chain on a graph", 2004.
 """
 
+import logging
 import warnings
 
 import numpy as np
@@ -41,7 +42,9 @@ def fastest_links(links: csr_array) -> csr_array:
         if agents <= _MOST_FOR_INTERIOR_POINT:
             program.solve(solver="CLARABEL", max_threads=1)
         else:
-            notice("finding the fastest weights for %d agents; this can take a minute", agents)
+            logging.getLogger("dtsa_mpi").info(
+                "Finding the fastest weights; this can take a minute..."
+            )
             program.solve(solver="SCS", eps=1e-6, max_iters=2_500)
     if weight.value is None:
         raise InputError(

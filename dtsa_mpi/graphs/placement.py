@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import depth_first_order, reverse_cuthill_mckee
 
 from dtsa_mpi.arrays import Array, Ints
 from dtsa_mpi.errors import InputError
@@ -53,6 +52,8 @@ def _along(order: Array, blocks: Ints) -> Ints:
 
 def _orderings(traffic: csr_array) -> Iterator[Array]:
     """Breadth first suits meshes; depth first suits rings and trees."""
+    from scipy.sparse.csgraph import depth_first_order, reverse_cuthill_mckee
+
     yield (order := reverse_cuthill_mckee(traffic, symmetric_mode=True))
     # SciPy rescans a node's neighbours at each return to it, which is quadratic at a hub.
     if (np.diff(traffic.indptr).astype(np.float64) ** 2).sum() < 100 * traffic.nnz + 1e8:

@@ -64,12 +64,12 @@ def write_g2o(path: Path, graph: PoseGraph, rotations: Floats, translations: Flo
     path.write_text("\n".join([*vertices, *graph.edge_lines, ""]), encoding="utf-8")
 
 
-def files_in(folder: Path) -> list[Path]:
+def g2o_files(folder: Path) -> list[Path]:
     return sorted(folder.glob("[!.]*.[gG]2[oO]"), key=_natural_order)
 
 
 def _read_folder(folder: Path) -> list[list[Record]]:
-    paths = files_in(folder)
+    paths = g2o_files(folder)
     if not paths:
         raise InputError(f"{folder} holds no .g2o files; put one there for each robot")
     files = [file for file in map(read_records, paths) if file]

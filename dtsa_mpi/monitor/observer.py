@@ -31,6 +31,9 @@ class Observer:
             # Summed drifts and their number, between the last two rows and since the last.
             "drifts": np.zeros((2, plan.experiment.trials, len(self.places))),
             "drift_counts": np.zeros(2),
+            # The same of the agents' mean.
+            "means": np.zeros((2, plan.experiment.trials, len(self.places))),
+            "mean_counts": np.zeros(2),
             **{f"tally_{side.label}": audit.no_tally() for side in plan.sides},
         }
         self.tallies: dict[str, Array] = {}
@@ -41,8 +44,10 @@ class Observer:
         """Take the block of steps that the agents have just taken."""
         tape = self.crew.worker.tape(start, stop)
         if self.plan.problem.solution is None:
-            self.memory["drifts"][1] += tape.sum(0)[:, self.places] / self.plan.problem.agents
-            self.memory["drift_counts"][1] += stop - start
+            halves = np.split(tape.sum(0) / self.plan.problem.agents, 2, axis=1)
+            for name, sums in zip(("drift", "mean"), halves, strict=True):
+                self.memory[f"{name}s"][1] += sums[:, self.places]
+                self.memory[f"{name}_counts"][1] += stop - start
         if self.central:
             self.central.tape(start, stop)[:] = tape
             self.central.advance(start, stop)
@@ -67,7 +72,7 @@ class Observer:
         raw_mean, mean, scatter = (sums[:, self.places] for sums in reading[1:4])
         self.sample = sample = Sample(mean, scatter / reading.rows, cache(lambda: self.iterates(k)))
         mse, consensus = plan.problem.errors(sample)
-        alpha, beta = plan.steps.at(k)
+        alpha, beta = plan.steps_taken.at(k)
         central = plan.problem.distance(self.central_iterate(k)) if self.central else mse * np.nan
         names = [
             "mse_x",
@@ -97,8 +102,7 @@ class Observer:
         if self._timed:
             row["modelled_seconds"] = modelled_seconds(plan.W, plan.V, k)
         if plan.problem.solution is None:
-            drift = memory["drifts"].sum(0) / memory["drift_counts"].sum()
-            row["residual"] = float(np.vdot(drift, drift)) / trials
+            row["residual"] = self._residual(raw_mean)
         if any(side.ledger for side in plan.sides):
             row |= audit.ledger_columns(plan, reading, scale)
         if trials > 1:
@@ -111,9 +115,16 @@ class Observer:
         }
         if on_grid:
             memory["scale"] = np.array(scale)
-            for name in ("drifts", "drift_counts"):
+            for name in ("drifts", "drift_counts", "means", "mean_counts"):
                 memory[name][0], memory[name][1] = memory[name][1], 0
         return row
+
+    def _residual(self, mean: Floats) -> float:
+        """Over any bounded orbit the drift averages to zero, so the mean must also be at rest."""
+        memory, steps = self.memory, self.memory["mean_counts"].sum()
+        drift = memory["drifts"].sum(0) / memory["drift_counts"].sum()
+        unrest = (memory["means"].sum(0) - steps * mean) / max(1, steps)
+        return float(np.vdot(drift, drift) + np.vdot(unrest, unrest)) / len(mean)
 
     def remembered(self, k: int) -> dict[str, Array]:
         self.measure(k, on_grid=False)

@@ -108,6 +108,17 @@ def build_networks(
     return {"W": aligned["W"], "V": aligned.get("V", aligned["W"])}
 
 
+def count_agents(experiment: Experiment) -> int:
+    """With no more work than that takes, and so without solving for the fastest weights."""
+    if experiment.agents:
+        return experiment.agents
+    if (draft := experiment.problem.load()).agents:
+        return draft.agents
+    sides = {"W": experiment.W, "V": experiment.V}
+    plain = {k: s.changed(weights=None) for k, s in sides.items() if str(s.weights) == "fastest"}
+    return build_networks(experiment.changed(**plain), draft, None)["W"][0].agents
+
+
 def build_topologies(
     experiment: Experiment, draft: Draft, ranks: int | None
 ) -> dict[str, Topology]:

@@ -46,7 +46,9 @@ class LinearSettings(NoiseSettings):
 
     def load(self) -> Draft:
         A = None if private.is_private(self.A) else read(self.A)
-        b, labels, _ = (None, None, None) if private.is_private(self.b) else read_rows(self.b)
+        b, labels, _ = (
+            (None, None, None) if private.is_private(self.b) else read_rows(self.b, beside=self.A)
+        )
         agents = len(A) if A is not None and A.ndim == 3 else None
         if b is not None and b.ndim == 2 and min(b.shape) > 1:
             agents = len(b)

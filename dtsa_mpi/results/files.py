@@ -15,7 +15,7 @@ import numpy as np
 from dtsa_mpi.arrays import Array
 from dtsa_mpi.errors import InputError, RunError
 
-FORMAT = 1
+FORMAT = 2
 
 
 def sync(path: Path) -> None:

@@ -77,7 +77,7 @@ class Driver:
                 "experiment.toml no longer fits checkpoint.npz in its links or problem; undo "
                 "the edit"
             ) from None
-        self.observer.memory = checkpoint.observer
+        self.observer.memory |= checkpoint.observer  # Format 1 has no sums of the mean.
         self._record(on_grid=False)
 
     def checkpoint(self) -> Checkpoint:

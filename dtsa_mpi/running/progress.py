@@ -61,6 +61,8 @@ def held() -> Iterator[list[str]]:
     notices: list[str] = []
 
     def hold(record: logging.LogRecord) -> bool:
+        if record.levelno < logging.WARNING:
+            return True
         if record.getMessage() not in notices:
             notices.append(record.getMessage())
         return False

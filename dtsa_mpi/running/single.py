@@ -25,6 +25,7 @@ from dtsa_mpi.results.result import Result
 from dtsa_mpi.results.verdict import counted
 from dtsa_mpi.running import progress
 from dtsa_mpi.running.driver import Driver
+from dtsa_mpi.running.migration import migrate
 from dtsa_mpi.running.summary import conclude, opening_summary
 
 # A run waits for its exact prediction this long, or a tenth of its own time if that is more.
@@ -68,14 +69,11 @@ def _reporter(total: int, first: int) -> Callable[[Driver], None]:
     return report
 
 
-def stored_experiment(
-    folder: Path, asked: Experiment | None, changes: dict[str, float]
-) -> Experiment:
-    run_folder.read_summary(folder)  # A newer format is refused before anything is parsed.
+def resumable_format(folder: Path) -> int:
+    version: int = run_folder.read_summary(folder)["format"]  # A newer one is refused.
     if run_folder.holds_sweep(folder.resolve().parent.parent):
         raise InputError(f"{folder} is a point of a sweep; change the sweep and run that again")
-    stored = Experiment.from_file(folder / "experiment.toml", changes)
-    return stored if asked is None else continued(asked, stored, folder)
+    return version
 
 
 def _reopen(folder: Path, experiment: Experiment, crew: Crew) -> tuple[Plan, Checkpoint | None]:
@@ -143,8 +141,11 @@ def run_job(
         )
         with progress.held() as notices:
             if out is not None and continuing:
-                experiment = stored_experiment(out, experiment, changes)
+                version = resumable_format(out)
                 stack.enter_context(run_folder.locked(out))
+                migrate(out, version)
+                stored = Experiment.from_file(out / "experiment.toml", changes)
+                experiment = stored if experiment is None else continued(experiment, stored, out)
                 plan, checkpoint = _reopen(out, experiment, crew)
                 require_room(plan)
             else:

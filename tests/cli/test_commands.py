@@ -20,6 +20,12 @@ def dtsa(capsys, line):
     return status, *capsys.readouterr()
 
 
+def test_a_path_that_the_system_refuses_is_bad_input(capsys):
+    status, _, errors = dtsa(capsys, f"run -n 1 --out {'x' * 300}")
+    assert status == 2
+    assert "File name too long" in errors
+
+
 def test_json_is_all_that_goes_to_standard_output(capsys):
     status, output, errors = dtsa(
         capsys, "run -n 1 --set iterations=1e3 --set W.graph=ring:5 --set V.every=4 --json"

@@ -83,6 +83,27 @@ def test_without_a_solution_the_residual_is_judged():
     )
 
 
+def test_an_orbit_round_the_root_is_not_taken_for_convergence():
+    # Steps of 2 send z to −z for ever, so that the drifts cancel.
+    steps = {"alpha0": 2, "beta0": 2, "alpha_decay": 0, "beta_decay": 0}
+    orbit = custom(lambda *_: lambda k, x, y: (x, y), 1000, start=np.ones(5))
+    summary = run(orbit.with_settings({"steps": steps, "tolerance": 1e-6})).summary
+    assert summary["checks"]["convergence"]["state"] == "failed"
+    assert summary["residual"] == pytest.approx(5, rel=0.02)
+
+
+def test_a_checkpoint_of_format_1_needs_no_sums_of_the_mean(tmp_path):
+    experiment = custom(lambda agent, _, rng: partial(observe, B[agent], rng), resumable=True)
+    run(experiment, out=tmp_path)
+    with np.load(tmp_path / "checkpoint.npz") as saved:
+        older = {name: saved[name] for name in saved if not name.startswith("observer/mean")}
+    np.savez(tmp_path / "checkpoint.npz", **older)
+    longer = experiment.with_settings({"iterations": 200})
+    assert run(longer, out=tmp_path, resume=True).summary["residual"] == pytest.approx(
+        run(longer).summary["residual"]
+    )
+
+
 def test_resuming_is_refused_unless_the_state_was_saved(tmp_path):
     experiment = custom(lambda agent, _, rng: partial(observe, B[agent], rng))
     run(experiment, out=tmp_path)

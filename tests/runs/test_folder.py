@@ -102,7 +102,7 @@ def replace(old, new):
 def from_the_future(path):
     with np.load(path) as archive:
         arrays = dict(archive)
-    index = arrays["index"].tobytes().replace(b'"format": 1', b'"format": 2')
+    index = arrays["index"].tobytes().replace(b'"format": 2', b'"format": 3')
     np.savez(path, **arrays | {"index": np.frombuffer(index, np.uint8)})
 
 
@@ -112,9 +112,9 @@ def from_the_future(path):
         ("checkpoint.npz", flip_a_byte, "is damaged"),
         ("checkpoint.npz", lambda path: path.write_bytes(path.read_bytes()[:999]), "is damaged"),
         ("checkpoint.npz", lambda path: np.savez(path, index=np.array([{}], object)), "is damaged"),
-        ("checkpoint.npz", from_the_future, "has format 2"),
+        ("checkpoint.npz", from_the_future, "has format 3"),
         ("networks.npz", lambda path: path.unlink(), "is missing"),
-        ("summary.json", replace('"format": 1', '"format": 7'), "has format 7"),
+        ("summary.json", replace('"format": 2', '"format": 7'), "has format 7"),
         ("experiment.toml", replace("trials = 1", "trials = 2"), "no longer fits"),
     ],
 )
@@ -127,11 +127,23 @@ def test_a_damaged_or_newer_file_is_refused_by_name(tmp_path, name, harm, reason
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-def test_a_folder_of_format_1_opens_and_resumes(tmp_path):
-    folder = shutil.copytree(ROOT / "tests" / "runs" / "format-1", tmp_path / "run")
+@pytest.mark.parametrize("name", ["format-1", "format-2"])
+def test_a_folder_of_every_format_opens_and_resumes(tmp_path, name):
+    folder = shutil.copytree(ROOT / "tests" / "runs" / name, tmp_path / "run")
     assert dtsa_mpi.load(folder).summary["iterations"] == 37
     unbroken = run(Experiment.from_file(folder / "experiment.toml", {"iterations": 90}))
     np.testing.assert_allclose(dtsa_mpi.resume(folder, iterations=90).x, unbroken.x, atol=1e-9)
+
+
+def test_a_log_of_format_1_keeps_the_tabular_features_that_it_began_with(tmp_path):
+    folder = shutil.copytree(ROOT / "tests" / "runs" / "format-1-log", tmp_path / "run")
+    tabular = {"iterations": 30, "problem.features": "tabular"}
+    unbroken = run(Experiment.from_file(folder / "experiment.toml", tabular))
+    assert dtsa_mpi.resume(folder, iterations=20).summary["format"] == 2
+    resumed = dtsa_mpi.resume(folder, iterations=30)
+    np.testing.assert_allclose(resumed.y, unbroken.y, atol=1e-12)
+    # The values of the cycle with rewards 1, 0, 2 and a discount of a half.
+    np.testing.assert_allclose(resumed.y_star, np.array([12, 10, 20]) / 7)
 
 
 def test_memory_does_not_grow_with_the_steps():

@@ -71,8 +71,8 @@ class Quantizer(NamedTuple):
         for q in range(0, length, LANES):
             sizes = maximum(maximum(load(v, q), load(v, q) * -1.0), sizes)
         largest = max(max(sizes[0], sizes[1]), max(sizes[2], sizes[3]))
-        scale = cast(out, 0, np.float32)[0] = np.float32(abs(largest))
-        top = (1 << (level - 1)) - 1
+        cast(out, 0, np.float32)[0] = abs(largest)
+        scale, top = cast(out, 0, np.float32)[0], (1 << (level - 1)) - 1
         unit, per_unit = scale / top, top / scale if scale > 0 else 0.0
         pending, held, byte = 0, 0, 4
         for q in range(0, length, LANES):

@@ -26,7 +26,7 @@ BAND = 16  # rows
 class Walk(NamedTuple):
     """Evenly spaced vectors of a row: along one x or y, or across the trials."""
 
-    count: int
+    vectors: int
     spacing: int
 
 
@@ -97,21 +97,21 @@ class Perfect(NamedTuple):
     def _mix_rows(
         self, agents: Agents, k: int, step: float, outer: Walk, inner: Walk, corrected: bool
     ) -> None:
-        together = 0 if corrected else inner.count & -TOGETHER
+        together = 0 if corrected else inner.vectors & -TOGETHER
         # Rows with many neighbours share most of them, so a band finds theirs in the cache.
         band = BAND if len(self.weight) > BAND * agents.rows else 1
-        band = agents.rows if outer.count * inner.count == 1 else band
+        band = agents.rows if outer.vectors * inner.vectors == 1 else band
         first = 0
         while first < agents.rows:
             last = min(first + band, agents.rows)
-            for i in range(outer.count):
+            for i in range(outer.vectors):
                 for j in range(0, together, TOGETHER):
                     place = i * outer.spacing + j * inner.spacing
                     for row in range(first, last):
                         self._mix(agents, k, step, row, place, Walk(TOGETHER, inner.spacing), -1)
-                for j in range(together, inner.count):
+                for j in range(together, inner.vectors):
                     place = i * outer.spacing + j * inner.spacing
-                    books = (i * inner.count + j) * LANES if corrected else -1
+                    books = (i * inner.vectors + j) * LANES if corrected else -1
                     for row in range(first, last):
                         self._mix(agents, k, step, row, place, Walk(1, 0), books)
             first = last
@@ -128,12 +128,12 @@ class Perfect(NamedTuple):
         first, size = self.span.first + place, agents.trials * agents.shape.width
         z, g = agents.current(k, 0, first), agents.upcoming(k, row * agents.trials, first)
         own, change = registers(), registers()
-        for i in range(walk.count):
+        for i in range(walk.vectors):
             store(own, i * LANES, load(z, row * size + i * walk.spacing))
             store(change, i * LANES, load(g, i * walk.spacing) * -step)
         for link in range(int(at(self.first_link)[row]), int(at(self.first_link)[row + 1])):
             w, source = at(self.weight)[link], at(self.neighbour)[link] * size
-            for i in range(walk.count):
+            for i in range(walk.vectors):
                 apart = load(z, source + i * walk.spacing) - load(own, i * LANES)
                 total = fma(w, apart, load(change, i * LANES))
                 if books >= 0:
@@ -141,5 +141,5 @@ class Perfect(NamedTuple):
                     total = fma(self.kappa, load(inflow, books), total)
                     store(inflow, books, fma(w, apart, load(inflow, books)))
                 store(change, i * LANES, total)
-        for i in range(walk.count):
+        for i in range(walk.vectors):
             store(g, i * walk.spacing, load(own, i * LANES) + load(change, i * LANES))

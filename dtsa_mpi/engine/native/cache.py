@@ -22,7 +22,7 @@ from dtsa_mpi.engine.native.loader import processor
 from dtsa_mpi.engine.runtime import usable_cores
 from dtsa_mpi.engine.signals import STOPPING
 
-ENGINE = Path(__file__).parents[1]
+PACKAGE, WITH_KERNELS = Path(__file__).parents[2], ("engine", "problems")
 DIGEST_BYTES = hashlib.sha256().digest_size
 _known: dict[str, bytes] = {}
 
@@ -32,16 +32,16 @@ def cache_folder() -> Path:
 
 
 @cache
-def _engine_fingerprint() -> bytes:
+def _fingerprint() -> bytes:
     versions = [importlib.metadata.version(name) for name in ("numba", "llvmlite")]
     digest = hashlib.sha256(repr((versions, processor())).encode())
-    for source in sorted(ENGINE.rglob("*.py")):
+    for source in sorted(path for name in WITH_KERNELS for path in (PACKAGE / name).rglob("*.py")):
         digest.update(source.read_bytes())
     return digest.digest()
 
 
 def _cache_file(request: str) -> Path:
-    digest = hashlib.sha256(_engine_fingerprint() + request.encode())
+    digest = hashlib.sha256(_fingerprint() + request.encode())
     for module in re.findall(r'"([\w.]+):\w+"', request):
         digest.update(Path(str(importlib.import_module(module).__file__)).read_bytes())
     return cache_folder() / f"{digest.hexdigest()[:32]}.o"

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from dtsa_mpi.arrays import Ints
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.graphs import Network, build_network
-from dtsa_mpi.inputs.g2o import read_g2o
+from dtsa_mpi.inputs.g2o import g2o_files, read_g2o
 from dtsa_mpi.problems.base import Draft, ProblemSettings
 from dtsa_mpi.problems.pose_graph.robots import PoseProblem
 from dtsa_mpi.section import Count, File
@@ -23,7 +23,7 @@ class PoseGraphSettings(ProblemSettings):
     robots: Annotated[Count, Field(ge=1)] | None = None
 
     def files_in(self, folder: Path) -> list[Path]:
-        return [path for path in folder.iterdir() if path.suffix.lower() == ".g2o"]
+        return g2o_files(folder)
 
     def load(self) -> Draft:
         graph = read_g2o(self.g2o)
