@@ -10,6 +10,7 @@ SECTIONS = {
     "gtd": messages.gtd,
     "shapes": many_agents.shapes,
     "other-shapes": many_agents.other_shapes,
+    "ranks": many_agents.ranks,
     "start": whole_runs.start,
     "million": whole_runs.million,
     "sweep": whole_runs.sweep,

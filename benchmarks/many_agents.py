@@ -1,25 +1,45 @@
 """Many agents a rank, against vectorised NumPy and jitted JAX, which may use every core."""
 
+from typing import Any
+
 import numba
 import numpy as np
 
-from benchmarks.timing import REPEATS, baseline, medians, ours, row, stopwatch, table
+from benchmarks.timing import REPEATS, baseline, medians, ours, paired, row, stopwatch, table
 from dtsa_mpi.graphs import build_network
 
 HEADLINE = [("ring:16", 4, 64), ("ring:1024", 4, 1), ("ring:100000", 4, 1), ("ring:64", 32, 16)]
 OTHERS = [
     ("ring:2", 1, 1),
+    ("ring:2", 4, 1),
+    ("ring:2", 1, 4096),
     ("ring:2", 4, 4096),
+    ("ring:2", 128, 1),
+    ("ring:2", 256, 64),
+    ("ring:2", 512, 1),
     ("ring:3", 1024, 1),
+    ("ring:16", 1024, 1),
     ("ring:50", 1, 700),
     ("torus:9x11", 7, 3),
     ("complete:200", 4, 1),
+    ("complete:64", 1, 100),
+    ("complete:64", 32, 8),
     ("ring:24", 130, 5),
     ("ring:64", 512, 4),
     ("ring:96", 1024, 4),
     ("random-regular:5000,degree=4", 3, 2),
     ("star:30000", 4, 1),
     ("random-regular:1000000,degree=4", 4, 1),
+]
+SPLIT = [
+    ("ring:1024", 4, 1),
+    ("ring:100000", 4, 1),
+    ("torus:70x70", 4, 1),
+    ("ring:1024", 32, 4),
+    ("random-regular:1024,degree=4", 4, 1),
+    ("random-regular:50000,degree=4", 4, 1),
+    ("random-regular:2000,degree=4", 100, 1),
+    ("star:30000", 4, 1),
 ]
 
 
@@ -38,6 +58,10 @@ def _peaks() -> tuple[float, float]:
     )
 
 
+def _settings(graph: str, d: int, trials: int) -> dict[str, Any]:
+    return {"W": {"graph": graph}, "problem": {"dimension": d}, "trials": trials}
+
+
 def _compare(cases: list[tuple[str, int, int]], repeats: int) -> None:
     flops, bandwidth = _peaks()
     print(
@@ -49,16 +73,15 @@ def _compare(cases: list[tuple[str, int, int]], repeats: int) -> None:
         "NumPy",
         "JAX",
         "Faster rival over ours",
-        "-n 1 over -n 2",
         "% of arithmetic",
         "% of bandwidth",
     )
     for graph, d, trials in cases:
         weights = build_network(graph).weights
-        settings = {"W": {"graph": graph}, "problem": {"dimension": d}, "trials": trials}
+        settings = _settings(graph, d, trials)
         rivals = (baseline("vectorised", kind, graph, d, trials) for kind in ("numpy", "jax"))
-        times = medians(ours(1, **settings), ours(2, **settings), *rivals, repeats=repeats)
-        one, two, numpy, jax = (seconds / (weights.shape[0] * trials) for seconds in times)
+        times = medians(ours(2, **settings), *rivals, repeats=repeats)
+        two, numpy, jax = (seconds / (weights.shape[0] * trials) for seconds in times)
         degree = weights.nnz / weights.shape[0]
         work, moved = (
             2 * d * (4 * d + 2 * degree + 4),
@@ -70,7 +93,6 @@ def _compare(cases: list[tuple[str, int, int]], repeats: int) -> None:
             numpy * 1e9,
             jax * 1e9,
             min(numpy, jax) / two,
-            one / two,
             round(100 * work / two / flops),
             round(100 * moved / two / bandwidth),
         )
@@ -82,3 +104,14 @@ def shapes() -> None:
 
 def other_shapes() -> None:
     _compare(OTHERS, 1)
+
+
+def ranks() -> None:
+    """The ceiling is what two ranks would gain with half the work each, and the bare messages."""
+    table("Graph, d, trials", "-n 1, µs", "-n 2", "-n 8", "Bare messages", "Gain of 2", "Ceiling")
+    for graph, d, trials in SPLIT:
+        settings = _settings(graph, d, trials)
+        turns, (eight,) = paired("alone", **settings), medians(ours(8, **settings), repeats=1)
+        one, two, bare = (turns[name] * 1e6 for name in ("one", "two", "polled"))
+        cells = one, two, eight * 1e6, bare, one / two, one / (one / 2 + bare)
+        row(f"{graph}, {d:,}, {trials:,}", *map(np.median, cells))

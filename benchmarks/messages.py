@@ -5,18 +5,20 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import baseline, medians, ours, row, table
+from benchmarks.timing import baseline, medians, ours, paired, row, table
 
 LOSSY = {"loss": 0.1, "delay": [0, 5]}
 
 
 def steps() -> None:
+    turns = paired(agents=2)
+    table("Ring, d = 4, 2 ranks", "µs a step", "Ours over theirs", "Least", "Most")
+    row("dtsa", np.median(turns["two"]) * 1e6, "", "", "")
+    for kind in ("persistent", "polled"):
+        ratios = np.percentile(turns["two"] / turns[kind], [50, 0, 100])
+        row(f"Bare messages, {kind}", np.median(turns[kind]) * 1e6, *ratios)
     table("Ring, d = 4", "µs a step", "Theirs over ours")
-    rivals = {
-        "bare": "the same messages, no arithmetic",
-        "plain": "plain mpi4py + NumPy",
-        "disropt": "DISROPT",
-    }
+    rivals = {"plain": "plain mpi4py + NumPy", "disropt": "DISROPT"}
     for ranks, kinds in ((2, list(rivals)), (8, ["plain"])):
         mine, *theirs = medians(
             ours(ranks), *(baseline("ring", kind, ranks=ranks) for kind in kinds)

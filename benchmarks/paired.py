@@ -1,17 +1,19 @@
-"""Our step on two ranks and on one, and its bare messages: `mpiexec -n 2 python -m ... SETTINGS`.
+"""Our step on two ranks and on one, and its bare messages: give it two ranks and JSON settings.
 
-They take turns within one job, because the time for a message between two virtual cores can
-halve or double from one minute to the next. Prints the seconds a step of each turn, as JSON.
+With the further argument `alone`, rank 0 also runs by itself. All take turns within one job,
+because the time for a message between two virtual cores can halve or double from one minute to
+the next. Prints the seconds a step of each turn, as JSON.
 """
 
 import json
 import sys
 import time
+from functools import partial
 
 from mpi4py import MPI
 
-from benchmarks.baselines.bare import bare
-from benchmarks.timing import REPEATS, steps_for
+from benchmarks.baselines.bare import Bare
+from benchmarks.timing import REPEATS, steps_for, stopwatch
 from dtsa_mpi import Experiment, run
 from dtsa_mpi.engine.crew import Crew
 from dtsa_mpi.engine.links.post import BYTES
@@ -34,15 +36,17 @@ def message_bytes(experiment: Experiment) -> int:
 
 
 def main(experiment: Experiment, alone: bool) -> None:
-    messages = bare(WORLD, message_bytes(experiment))
-    messages(1)
+    bare = Bare(WORLD, message_bytes(experiment))
+    floors = {"polled": bare.polled} | ({} if alone else {"persistent": bare.persistent})
+    for messages in floors.values():
+        messages(1)
     steps = steps_for(lambda steps: seconds_a_step(experiment, steps, WORLD))
     turns = []
     for _ in range(2 * REPEATS - 1):
         turn = {"two": seconds_a_step(experiment, steps, WORLD)}
-        began = time.perf_counter()
-        messages(steps)
-        turn["bare"] = (time.perf_counter() - began) / steps
+        for name, messages in floors.items():
+            WORLD.Barrier()
+            turn[name] = stopwatch(partial(messages, steps))() / steps
         if alone and WORLD.rank == 0:
             turn["one"] = seconds_a_step(experiment, steps, MPI.COMM_SELF)
         finished = WORLD.Ibarrier()

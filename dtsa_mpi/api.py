@@ -20,7 +20,8 @@ from dtsa_mpi.planning.plan import make_plan
 from dtsa_mpi.planning.topology import count_agents
 from dtsa_mpi.results import sweep as sweeps
 from dtsa_mpi.results.folder import holds_run, read_summary
-from dtsa_mpi.results.result import History, Result, load_run
+from dtsa_mpi.results.record import History
+from dtsa_mpi.results.result import Result, load_run
 from dtsa_mpi.results.sweep import Sweep
 from dtsa_mpi.running import launcher
 from dtsa_mpi.running.doctor import examine
@@ -89,7 +90,7 @@ def run(
     )
     count = _count(ranks, comm, lambda: _default_ranks(experiment, folder if resume else None))
     with shown(progress):
-        return launcher.perform(job, count, comm, getattr(experiment.problem, "factory", None))
+        return launcher.perform(job, count, comm, experiment.problem.code())
 
 
 def resume(

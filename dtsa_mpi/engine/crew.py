@@ -4,7 +4,6 @@ Between orders the others only wait, so an exception on rank 0 can always reach 
 come back as replies. A block of steps is one order, with no collective inside it.
 """
 
-import pickle
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import numpy as np
 
 from dtsa_mpi.engine import signals
+from dtsa_mpi.engine.outcome import Outcome
 from dtsa_mpi.engine.reading import Reading
 from dtsa_mpi.engine.worker import Worker
 
@@ -30,40 +30,6 @@ class Alarms(NamedTuple):
     signalled: bool
     overflowed: bool
     failed: bool
-
-
-class Outcome(NamedTuple):
-    """What a function returned or raised, fit to be sent to another process."""
-
-    value: Any = None
-    error: BaseException | None = None
-
-    @classmethod
-    def of(cls, function: Callable[..., Any], *arguments: Any) -> "Outcome":
-        try:
-            return cls(function(*arguments))
-        except BaseException as error:
-            return cls(error=error)
-
-    def portable(self, rank: int) -> "Outcome":
-        if self.error is None:
-            return self
-        import cloudpickle
-
-        trace = "".join(traceback.format_exception(self.error))
-        try:
-            error = pickle.loads(cloudpickle.dumps(self.error))
-            pickle.dumps(error)
-        except Exception:
-            error = RuntimeError(f"{type(self.error).__name__}: {self.error}")
-        if not hasattr(error, "__notes__"):
-            error.add_note(f"On rank {rank}:\n{trace}")
-        return Outcome(error=error)
-
-    def unwrap(self) -> Any:
-        if self.error is not None:
-            raise self.error
-        return self.value
 
 
 class Crew:

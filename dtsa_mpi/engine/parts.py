@@ -6,6 +6,7 @@ Rank 0 turns each into a `Part`, which is plain arrays and machine code. A rank 
 
 import ctypes
 import json
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -94,7 +95,7 @@ def attach_code(parts: Iterable[Part]) -> None:
 
 def _allocate(source: Array | Blank) -> Array:
     value = source.value if isinstance(source, Blank) else source
-    size = int(np.prod(source.shape)) * value.itemsize
+    size = math.prod(source.shape) * value.itemsize
     raw = np.zeros(size + 2 * CACHE_LINE, np.uint8)  # Kernels may read a word past the end.
     skip = -raw.ctypes.data % CACHE_LINE
     array = raw[skip : skip + size].view(value.dtype).reshape(source.shape)

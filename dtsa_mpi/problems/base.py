@@ -50,6 +50,10 @@ class ProblemSettings(Section):
     @abstractmethod
     def load(self) -> Draft: ...
 
+    def code(self) -> Any:
+        """The user's own code, which each rank keeps as `Worker.factory`."""
+        return None
+
     def files_in(self, folder: Path) -> list[Path]:
         """What is read of a folder that a setting names. A run keeps copies of these."""
         return [path for path in folder.rglob("*") if path.is_file()]

@@ -12,13 +12,13 @@ from dtsa_mpi.results import files
 from dtsa_mpi.results.figures import catalogue
 from dtsa_mpi.results.figures.grid import Grid
 from dtsa_mpi.results.figures.style import WIDTH, save
+from dtsa_mpi.results.record import Record
 from dtsa_mpi.results.report_tables import Labelled, tables
-from dtsa_mpi.results.result import Result
 from dtsa_mpi.results.sweep import Sweep
 from dtsa_mpi.results.verdict import counted, describe
 
 
-def distinct_labels(results: list[Result]) -> list[str]:
+def distinct_labels(results: list[Record]) -> list[str]:
     """Equal labels gain their parent folder, and if that is not enough, their place."""
     labels = [result.label or "run" for result in results]
     uses = Counter(labels)
@@ -44,7 +44,7 @@ def _saved(entries: Iterable[catalogue.Entry], folder: Path) -> Iterator[dict[st
             }
 
 
-def write_report(results: list[Result], out: Path, sweep: Sweep | None) -> Path:
+def write_report(results: list[Record], out: Path, sweep: Sweep | None) -> Path:
     """For one run, for several to compare, or for the points of `sweep` in their order."""
     runs: Labelled
     labels = distinct_labels(results)

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from dtsa_mpi.results.figures.quantities import CONSENSUS, STEP, error_of
 from dtsa_mpi.results.findings import TITLES, findings
-from dtsa_mpi.results.result import Result
+from dtsa_mpi.results.record import Record
 from dtsa_mpi.results.verdict import ANSWERS, QUESTIONS
 from dtsa_mpi.theory.claims import LATE_SLOPES
 
 Row = dict[str, Any]  # by the heading of its column
-Labelled = Sequence[tuple[Row, Result]]  # each run with the cells that name it
+Labelled = Sequence[tuple[Row, Record]]  # each run with the cells that name it
 MOST_ROWS = 500
 CHECKS = QUESTIONS | {"average": "Average kept"}  # true of a ledger too, and fits a column
 SLOPES = ("mse_x", "mse_y", "weighted_mse", "consensus_x", "consensus_y")
@@ -40,7 +40,7 @@ def cell(value: Any) -> str:
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
-def _outcome(result: Result) -> Iterator[Row]:
+def _outcome(result: Record) -> Iterator[Row]:
     summary, error = result.summary, error_of([result])
     checks = summary.get("checks", {})
     yield {
@@ -52,7 +52,7 @@ def _outcome(result: Result) -> Iterator[Row]:
     }
 
 
-def _settings(result: Result) -> Iterator[Row]:
+def _settings(result: Record) -> Iterator[Row]:
     summary, steps = result.summary, result.summary["steps"]
     yield {
         **{key.capitalize(): summary[key] for key in ("problem", "method", "agents", "trials")},
@@ -65,7 +65,7 @@ def _settings(result: Result) -> Iterator[Row]:
     }
 
 
-def _findings(result: Result) -> Iterator[Row]:
+def _findings(result: Record) -> Iterator[Row]:
     found = {
         TITLES.get(k, k): v for k, v in findings(result.summary).items() if k != "coefficients"
     }
@@ -73,17 +73,17 @@ def _findings(result: Result) -> Iterator[Row]:
         yield {k: f"{v:.6g}" if isinstance(v, float) else v for k, v in found.items()}
 
 
-def _coefficients(result: Result) -> Iterator[Row]:
+def _coefficients(result: Record) -> Iterator[Row]:
     for name, value in result.summary.get("coefficients", {}).items():
         yield {"Column": name, "Coefficient": value}
 
 
-def _theory(result: Result) -> Row:
+def _theory(result: Record) -> Row:
     """Slopes through a blow-up would mean nothing."""
     return {} if result.summary["status"] == "diverged" else result.summary.get("theory", {})
 
 
-def _slopes(result: Result) -> Iterator[Row]:
+def _slopes(result: Record) -> Iterator[Row]:
     if not (theory := _theory(result)):
         return
     predicted = theory["predicted_slopes"] or {}
@@ -95,7 +95,7 @@ def _slopes(result: Result) -> Iterator[Row]:
     yield row
 
 
-def _claims(result: Result) -> Iterator[Row]:
+def _claims(result: Record) -> Iterator[Row]:
     if theory := _theory(result):
         bound = theory["lemma_bound"]
         yield {
@@ -107,7 +107,7 @@ def _claims(result: Result) -> Iterator[Row]:
         }
 
 
-def _links(result: Result) -> Iterator[Row]:
+def _links(result: Record) -> Iterator[Row]:
     for side, statistics in result.summary.get("links", {}).items():
         yield {
             "Graph": side,
@@ -117,7 +117,7 @@ def _links(result: Result) -> Iterator[Row]:
 
 
 def _table(
-    title: str, note: str, rows_of: Callable[[Result], Iterator[Row]], runs: Labelled
+    title: str, note: str, rows_of: Callable[[Record], Iterator[Row]], runs: Labelled
 ) -> Table:
     rows = [label | row for label, result in runs for row in rows_of(result)]
     headings = list(dict.fromkeys(k for row in rows for k, v in row.items() if v is not None))

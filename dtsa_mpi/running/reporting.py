@@ -9,7 +9,8 @@ from dtsa_mpi.experiment import Experiment
 from dtsa_mpi.monitor import expectation
 from dtsa_mpi.planning.plan import make_plan
 from dtsa_mpi.results.folder import holds_sweep
-from dtsa_mpi.results.result import History, Result, load_run
+from dtsa_mpi.results.record import History
+from dtsa_mpi.results.result import Result, load_run
 from dtsa_mpi.results.sweep import Sweep, load_sweep
 from dtsa_mpi.running import progress
 

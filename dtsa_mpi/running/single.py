@@ -4,7 +4,6 @@ import contextlib
 import math
 import time
 import tomllib
-from collections.abc import Callable
 from pathlib import Path
 
 import tomli_w
@@ -14,7 +13,6 @@ from dtsa_mpi.engine.crew import Crew
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment import Experiment, archive
 from dtsa_mpi.experiment.continuation import continued
-from dtsa_mpi.monitor.checks import error_of
 from dtsa_mpi.planning.plan import Plan, make_plan
 from dtsa_mpi.planning.shares import require_room
 from dtsa_mpi.results import files
@@ -22,51 +20,14 @@ from dtsa_mpi.results import folder as run_folder
 from dtsa_mpi.results.checkpoint import Checkpoint
 from dtsa_mpi.results.networks import load_networks, save_networks
 from dtsa_mpi.results.result import Result
-from dtsa_mpi.results.verdict import counted
 from dtsa_mpi.running import progress
+from dtsa_mpi.running.commentary import headline, reporter
 from dtsa_mpi.running.driver import Driver
 from dtsa_mpi.running.migration import migrate
 from dtsa_mpi.running.summary import conclude, opening_summary
 
 # A run waits for its exact prediction this long, or a tenth of its own time if that is more.
 PREDICTION_SECONDS = 1.0
-# Multiply-adds a step below which a rank spends longer on messages than on arithmetic.
-WORK_PER_RANK = 10_000
-# The first blocks are short, and their rate would foretell a much longer run.
-SETTLING_SECONDS = 0.3
-
-
-def _headline(plan: Plan, ranks: int, cores: int, crowded: bool) -> str:
-    rates = ", ".join(
-        f"{side.label} mixes every {'step' if side.every == 1 else f'{side.every:,} steps'} "
-        f"(σ = {side.topology.spectrum.sigma:.6f})"
-        for side in plan.sides
-    )
-    problem = plan.problem
-    line = f"{counted(problem.agents, 'agent')} on {counted(ranks, 'rank')}; {rates}."
-    work = problem.rows * plan.experiment.trials * problem.shape.width**2
-    best = max(1, min(cores, problem.agents, work // WORK_PER_RANK))
-    if problem.additive and not plan.stragglers and (crowded or not best / 2 < ranks < 2 * best):
-        line += f" -n {best} would be much faster."
-    return line
-
-
-def _reporter(total: int, first: int) -> Callable[[Driver], None]:
-    began = time.monotonic()
-
-    def report(driver: Driver) -> None:
-        if (elapsed := time.monotonic() - began) < SETTLING_SECONDS:
-            return
-        rate = (driver.k - first) / elapsed
-        minutes, seconds = divmod(round((total - driver.k) / rate), 60)
-        progress.passing(
-            "%s",
-            f"step {driver.k:,} of {total:,} ({100 * driver.k // total} %), "
-            f"error {error_of(driver.last):.3g}, {rate:.3g} steps/s, "
-            f"{minutes // 60}:{minutes % 60:02}:{seconds:02} to go",
-        )
-
-    return report
 
 
 def resumable_format(folder: Path) -> int:
@@ -158,7 +119,7 @@ def run_job(
                     _require_free(out)  # Another process may have been quicker.
         hosts = crew.hosts().values()
         cores, crowded = sum(cores for cores, _ in hosts), any(r > cores for cores, r in hosts)
-        progress.log.info("%s", _headline(plan, crew.size, cores, crowded))
+        progress.log.info("%s", headline(plan, crew.size, cores, crowded))
         for notice in notices:
             progress.log.warning("%s", notice)
 
@@ -169,7 +130,7 @@ def run_job(
         if out is not None:
             _open_folder(out, driver, continuing)
         left = (experiment.time_limit_seconds or math.inf) - (time.time() - began)
-        driver.run(time.monotonic() + left, out, _reporter(plan.experiment.iterations, driver.k))
+        driver.run(time.monotonic() + left, out, reporter(plan.experiment.iterations, driver.k))
         crew.worker.stall_seconds = experiment.stall_seconds  # The last gathering may stall too.
         if out is not None and driver.status != "diverged":
             driver.save(out)

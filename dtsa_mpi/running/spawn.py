@@ -20,7 +20,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from dtsa_mpi.engine import signals
-from dtsa_mpi.engine.crew import Crew, Outcome
+from dtsa_mpi.engine.crew import Crew
+from dtsa_mpi.engine.outcome import Outcome
 from dtsa_mpi.errors import InputError, RunError
 from dtsa_mpi.running import environment, progress
 from dtsa_mpi.running.lifeline import end_with, end_with_launcher

@@ -11,7 +11,8 @@ import numpy as np
 from dtsa_mpi.inputs.text import notice
 from dtsa_mpi.monitor import audit, checks, expectation
 from dtsa_mpi.results import files
-from dtsa_mpi.results.result import History, Result
+from dtsa_mpi.results.record import History
+from dtsa_mpi.results.result import Result
 from dtsa_mpi.running.driver import Driver
 
 

@@ -11,7 +11,8 @@ import cloudpickle
 from threadpoolctl import threadpool_limits
 
 from dtsa_mpi.engine import signals
-from dtsa_mpi.engine.crew import Crew, Outcome
+from dtsa_mpi.engine.crew import Crew
+from dtsa_mpi.engine.outcome import Outcome
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment import Experiment, archive
 from dtsa_mpi.planning.plan import Plan
@@ -31,7 +32,7 @@ from dtsa_mpi.running.summary import conclude
 def _run_point(
     plan: Plan, seconds: float, watch: Callable[[Driver], None] = lambda _: None
 ) -> Result:
-    driver = Driver(plan, Crew(None, getattr(plan.experiment.problem, "factory", None)))
+    driver = Driver(plan, Crew(None, plan.experiment.problem.code()))
     driver.begin()
     driver.run(time.monotonic() + seconds, None, watch)
     return conclude(driver, prediction_seconds=driver.seconds / 10)

@@ -7,7 +7,8 @@ import numpy as np
 
 from dtsa_mpi.graphs import build_network, spectrum
 from dtsa_mpi.results.networks import Topology
-from dtsa_mpi.results.result import History, Result
+from dtsa_mpi.results.record import History
+from dtsa_mpi.results.result import Result
 from dtsa_mpi.results.sweep import Point, Sweep
 
 K = np.array([0, 1, 2, 5, 10, 100, 1000])

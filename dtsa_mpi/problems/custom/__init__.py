@@ -42,6 +42,9 @@ class CustomSettings(ProblemSettings):
     start: Data = None
     resumable: bool = False
 
+    def code(self) -> Any:
+        return self.factory
+
     def load(self) -> Draft:
         if self.factory is None:
             raise InputError(

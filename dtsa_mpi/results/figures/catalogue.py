@@ -13,7 +13,8 @@ from dtsa_mpi.results.figures.networks import Drawing, draw_networks
 from dtsa_mpi.results.figures.pose_map import pose_map
 from dtsa_mpi.results.figures.quantities import diverged, own_columns, period_of
 from dtsa_mpi.results.figures.style import literal
-from dtsa_mpi.results.result import Result, load_run
+from dtsa_mpi.results.record import Record
+from dtsa_mpi.results.result import load_run
 
 MOST_GRAPHS, MOST_MAPS = 9, 4
 MEANS = "Errors are means over agents and trials; k = 0 and exact zeros are left out."
@@ -37,9 +38,9 @@ class Entry(NamedTuple):
     figure: Figure | None  # None if it does not apply
 
 
-def _graphs(labelled: Sequence[tuple[list[str], Result]]) -> Entry:
+def _graphs(labelled: Sequence[tuple[list[str], Record]]) -> Entry:
     """Each distinct graph once, under the labels that all its runs have in common."""
-    uses: dict[object, list[tuple[str, list[str], Result, int]]] = {}
+    uses: dict[object, list[tuple[str, list[str], Record, int]]] = {}
     for labels, result in labelled:
         for side, topology in result.topologies.items():
             for turn, network in enumerate(topology.networks):
@@ -80,7 +81,7 @@ def _along_first_key(grid: Grid, through: Place) -> tuple[Series, str]:
     return grid.series(0, through), f"A curve for each {grid.keys[0].name}{held}."
 
 
-def _maps(labelled: Sequence[tuple[str, Result]]) -> Iterator[Entry]:
+def _maps(labelled: Sequence[tuple[str, Record]]) -> Iterator[Entry]:
     for number, (label, result) in enumerate(labelled[:MOST_MAPS], 1):
         if result.folder and not result.state and "poses" in result.summary:
             result = load_run(result.folder)  # No other figure needs the state.
@@ -88,7 +89,7 @@ def _maps(labelled: Sequence[tuple[str, Result]]) -> Iterator[Entry]:
         yield Entry("map" if number == 1 else f"map-{number}", "Map", caption, pose_map(result))
 
 
-def of_runs(labelled: Sequence[tuple[str, Result]]) -> Iterator[Entry]:
+def of_runs(labelled: Sequence[tuple[str, Record]]) -> Iterator[Entry]:
     alone = len(labelled) == 1
     series = [("Agents", labelled[0][1])] if alone else labelled
     yield Entry("convergence", "Error and consensus", MEANS, run.convergence(series))

@@ -12,9 +12,9 @@ from matplotlib.patches import Patch
 from dtsa_mpi.arrays import Floats
 from dtsa_mpi.results.figures.quantities import STEP, Quantity, band, diverged, loggable, period_of
 from dtsa_mpi.results.figures.style import COLOURS, literal, log_ticks, look, remark
-from dtsa_mpi.results.result import History, Result
+from dtsa_mpi.results.record import History, Record
 
-Series = Sequence[tuple[str, Result | None]]  # None holds a missing point's colour for it
+Series = Sequence[tuple[str, Record | None]]  # None holds a missing point's colour for it
 Entries = list[tuple[Artist, str]]
 BAND, CENTRAL, PREDICTED, DIVERGED = (
     "±2 standard errors",
@@ -35,7 +35,7 @@ def _look(place: int, count: int) -> dict[str, Any]:
 
 
 def _curve(
-    run: Result, history: History, quantity: Quantity, against: Quantity, pattern: str = "{}"
+    run: Record, history: History, quantity: Quantity, against: Quantity, pattern: str = "{}"
 ) -> tuple[Floats, Floats]:
     """Only rows just before both graphs mix, and the last: between rounds error is a sawtooth.
 

@@ -5,7 +5,7 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from dtsa_mpi.results.figures.quantities import diverged
-from dtsa_mpi.results.result import Result
+from dtsa_mpi.results.record import Record
 from dtsa_mpi.results.sweep import Sweep
 
 Place = tuple[int, ...]
@@ -32,13 +32,13 @@ def _key(name: str, values: list[Any]) -> Key:
 
 
 class Grid:
-    def __init__(self, sweep: Sweep, results: Sequence[Result]) -> None:
+    def __init__(self, sweep: Sweep, results: Sequence[Record]) -> None:
         """Keys with one value are left out, unless there is no other."""
         keys = {name: _key(name, values) for name, values in sweep.axes.items()}
         keys = {name: key for name, key in keys.items() if len(key.values) > 1} or keys
         order = {n: {repr(v): i for i, v in enumerate(key.values)} for n, key in keys.items()}
         self.keys = list(keys.values())
-        self.results: dict[Place, Result] = {
+        self.results: dict[Place, Record] = {
             tuple(order[name][repr(point.settings[name])] for name in keys): result
             for point, result in zip(sweep.points, results, strict=True)
         }
@@ -49,7 +49,7 @@ class Grid:
         count = len(self.keys[axis].values)
         return [(*through[:axis], i, *through[axis + 1 :]) for i in range(count)]
 
-    def series(self, axis: int, through: Place) -> list[tuple[str, Result | None]]:
+    def series(self, axis: int, through: Place) -> list[tuple[str, Record | None]]:
         found = map(self.results.get, self.line(axis, through))
         return list(zip(self.keys[axis].labels, found, strict=True))
 

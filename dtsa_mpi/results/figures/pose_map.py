@@ -10,7 +10,7 @@ from dtsa_mpi.arrays import Array, Floats
 from dtsa_mpi.results.figures import curves
 from dtsa_mpi.results.figures.quantities import diverged
 from dtsa_mpi.results.figures.style import WIDTH, Plate, legend, look, styled
-from dtsa_mpi.results.result import Result
+from dtsa_mpi.results.record import Record
 
 BETWEEN = "#9a9a9a"
 MOST_COLOURS = 64  # Beyond that, neighbouring robots share one.
@@ -41,7 +41,7 @@ def _draw(axes: Any, places: Floats, pairs: Array, robot: Array) -> None:
 
 
 @styled()
-def pose_map(result: Result) -> Figure | None:
+def pose_map(result: Record) -> Figure | None:
     """The first trial's, from above and, if it is 3-D, in perspective."""
     if "pose_robots" not in result.state or diverged(result):
         return None

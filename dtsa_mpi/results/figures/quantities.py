@@ -9,7 +9,7 @@ import numpy as np
 from dtsa_mpi.arrays import Array, Floats
 from dtsa_mpi.results.figures.style import literal
 from dtsa_mpi.results.findings import TITLES, own_keys
-from dtsa_mpi.results.result import Result
+from dtsa_mpi.results.record import Record
 
 
 class Quantity(NamedTuple):
@@ -23,10 +23,10 @@ class Quantity(NamedTuple):
         with np.errstate(over="ignore"):
             return np.asarray(np.sum(parts, axis=0, dtype=float))
 
-    def final(self, result: Result, pattern: str = "{}") -> float:
+    def final(self, result: Record, pattern: str = "{}") -> float:
         return float(self.of(result.history, pattern)[-1])
 
-    def known(self, results: Sequence[Result]) -> bool:
+    def known(self, results: Sequence[Record]) -> bool:
         return any(np.isfinite(self.of(result.history)).any() for result in results)
 
 
@@ -43,29 +43,29 @@ CONSENSUSES = [
 ]
 
 
-def error_of(results: Sequence[Result]) -> Quantity:
+def error_of(results: Sequence[Record]) -> Quantity:
     """The residual stands in where no solution is known."""
     return ERROR if ERROR.known(results) else RESIDUAL
 
 
-def own_columns(results: Sequence[Result]) -> list[Quantity]:
+def own_columns(results: Sequence[Record]) -> list[Quantity]:
     """Those that the runs' problems add to the history."""
     keys = dict.fromkeys(key for result in results for key in own_keys(result.summary))
     columns = (Quantity(literal(TITLES.get(key, key)), (key,)) for key in keys)
     return [column for column in columns if column.known(results)]
 
 
-def headlines(results: Sequence[Result]) -> list[Quantity]:
+def headlines(results: Sequence[Record]) -> list[Quantity]:
     """The quantities by which runs are compared."""
     wanted = ERROR, RESIDUAL, *own_columns(results), CONSENSUS
     return [q for q in wanted if q.known(results)] or [ERROR]
 
 
-def diverged(result: Result) -> bool:
+def diverged(result: Record) -> bool:
     return bool(result.summary["status"] == "diverged")
 
 
-def period_of(result: Result) -> int:
+def period_of(result: Record) -> int:
     sides = result.topologies.items()
     return math.lcm(*(result.summary[f"every_{side}"] * len(t.networks) for side, t in sides))
 

@@ -8,7 +8,7 @@ from dtsa_mpi.results.figures import curves
 from dtsa_mpi.results.figures import quantities as q
 from dtsa_mpi.results.figures.quantities import Quantity
 from dtsa_mpi.results.figures.style import WIDTH, legend, panels, styled
-from dtsa_mpi.results.result import Result
+from dtsa_mpi.results.record import Record
 
 Panel = tuple[str, Quantity, Quantity]  # its title, and what is drawn against what
 LEDGER = [
@@ -39,7 +39,7 @@ def _figure(
     return figure
 
 
-def _runs(series: curves.Series) -> list[Result]:
+def _runs(series: curves.Series) -> list[Record]:
     return [run for _, run in series if run]
 
 
@@ -54,7 +54,7 @@ def convergence(series: curves.Series) -> Figure:
     return _figure(series, wanted, 3 if len(wanted) == 3 else 2)
 
 
-def overview(result: Result) -> Figure:
+def overview(result: Record) -> Figure:
     """Error and consensus against k."""
     return convergence([("Agents", result)])
 
@@ -66,7 +66,7 @@ def cost(series: curves.Series) -> Figure:
     return _figure(series, [("", q.error_of(runs), what) for what in spent], 3, sharey=True)
 
 
-def has_ledger(result: Result) -> bool:
+def has_ledger(result: Record) -> bool:
     return any(what.known([result]) for _, what in LEDGER)
 
 

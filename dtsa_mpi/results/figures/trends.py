@@ -12,13 +12,13 @@ from dtsa_mpi.results.figures import curves
 from dtsa_mpi.results.figures import quantities as q
 from dtsa_mpi.results.figures.grid import Grid, Place
 from dtsa_mpi.results.figures.style import COLOURS, WIDTH, legend, literal, look, panels, styled
-from dtsa_mpi.results.result import Result
+from dtsa_mpi.results.record import Record
 
 SLOPE_TWO = "Slope 2"
 
 
 def _finals(
-    axes: Axes, x: Floats, runs: Sequence[Result | None], what: q.Quantity, place: int, count: int
+    axes: Axes, x: Floats, runs: Sequence[Record | None], what: q.Quantity, place: int, count: int
 ) -> tuple[Line2D, Floats]:
     """Points that diverged or are missing leave gaps."""
     mean, error = (
@@ -67,7 +67,7 @@ def against_numbers(grid: Grid) -> Figure | None:
     return figure
 
 
-def _slowness(run: Result | None, side: str) -> float:
+def _slowness(run: Record | None, side: str) -> float:
     """1/(1 − σ), rounded so that equal graphs give equal values."""
     sigma = run.summary[f"sigma_{side}"] if run else None
     return np.nan if sigma is None or sigma >= 1 else float(f"{1 / (1 - sigma):.6g}")
@@ -77,10 +77,10 @@ def _varies(values: Floats) -> bool:
     return len(np.unique(values[np.isfinite(values)])) > 1
 
 
-def _gap_lines(grid: Grid, side: str, what: q.Quantity) -> tuple[str, dict[str, list[Result]]]:
+def _gap_lines(grid: Grid, side: str, what: q.Quantity) -> tuple[str, dict[str, list[Record]]]:
     """Points on one line differ only in keys that change σ."""
 
-    def slowness(runs: Sequence[Result | None]) -> Floats:
+    def slowness(runs: Sequence[Record | None]) -> Floats:
         return np.array([_slowness(run, side) for run in runs])
 
     varied = [
