@@ -90,7 +90,7 @@ def run(
     )
     count = _count(ranks, comm, lambda: _default_ranks(experiment, folder if resume else None))
     with shown(progress):
-        return launcher.perform(job, count, comm, experiment.problem.code())
+        return launcher.perform(job, count, comm, experiment.problem.user_code())
 
 
 def resume(

@@ -50,7 +50,7 @@ class ProblemSettings(Section):
     @abstractmethod
     def load(self) -> Draft: ...
 
-    def code(self) -> Any:
+    def user_code(self) -> Any:
         """The user's own code, which each rank keeps as `Worker.factory`."""
         return None
 

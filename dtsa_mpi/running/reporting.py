@@ -61,4 +61,4 @@ def report_on(folders: list[Path], out: Path) -> Path:
     deadline = time.monotonic() + (SWEEP_PREDICTION_SECONDS if sweeps else PREDICTION_SECONDS)
     for place in _drawn_first(alone) if alone else range(len(results)):
         _add_prediction(results[place], deadline - time.monotonic())
-    return write_report(results, out, alone)
+    return write_report(list(results), out, alone)

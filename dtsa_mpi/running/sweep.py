@@ -32,7 +32,7 @@ from dtsa_mpi.running.summary import conclude
 def _run_point(
     plan: Plan, seconds: float, watch: Callable[[Driver], None] = lambda _: None
 ) -> Result:
-    driver = Driver(plan, Crew(None, plan.experiment.problem.code()))
+    driver = Driver(plan, Crew(None, plan.experiment.problem.user_code()))
     driver.begin()
     driver.run(time.monotonic() + seconds, None, watch)
     return conclude(driver, prediction_seconds=driver.seconds / 10)

@@ -42,7 +42,7 @@ class CustomSettings(ProblemSettings):
     start: Data = None
     resumable: bool = False
 
-    def code(self) -> Any:
+    def user_code(self) -> Any:
         return self.factory
 
     def load(self) -> Draft:
