@@ -107,8 +107,8 @@ def other_shapes() -> None:
 
 
 def ranks() -> None:
-    """The ceiling is what two ranks would gain with half the work each, and the bare messages."""
-    table("Graph, d, trials", "-n 1, µs", "-n 2", "-n 8", "Bare messages", "Gain of 2", "Ceiling")
+    """The model is the gain if each of two ranks did half the work, and then the bare messages."""
+    table("Graph, d, trials", "-n 1, µs", "-n 2", "-n 8", "Bare messages", "Gain of 2", "Model")
     for graph, d, trials in SPLIT:
         settings = _settings(graph, d, trials)
         turns, (eight,) = paired("alone", **settings), medians(ours(8, **settings), repeats=1)

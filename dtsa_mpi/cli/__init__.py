@@ -1,6 +1,7 @@
 """The `dtsa` command."""
 
 import contextlib
+import io
 import os
 import sys
 import time
@@ -63,6 +64,8 @@ def _under_launcher(rank: int, command: Callable[[], int]) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     for name, value in environment.ONE_THREAD.items():
         os.environ.setdefault(name, value)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every locale has Greek.
     command = partial(_reported, partial(_command, argv))
     launch = environment.announced()
     return _reported(partial(_under_launcher, launch.rank, command)) if launch else command()

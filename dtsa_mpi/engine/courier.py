@@ -48,7 +48,7 @@ class Courier:
                 self.give_up(awaited)
             if waited < 2e-3:
                 os.sched_yield()
-            elif self.rank and self.comm.Iprobe(0, ROLL_CALL):
+            elif self.comm.Iprobe(0 if self.rank else MPI.ANY_SOURCE, ROLL_CALL):
                 self.give_up(awaited)
             else:
                 time.sleep(min(waited / 20, 0.01))
@@ -79,7 +79,7 @@ class Courier:
             own = merged(own, self.receive(child))
         if self.rank:
             self.send(own, self.parent)
-            self.flush()
+            self.wait(self.sent, self.parent)
         return own
 
     def send(self, letter: Any, rank: int) -> None:

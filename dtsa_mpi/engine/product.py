@@ -4,6 +4,8 @@ Every entry is summed in index order whichever block it falls in, so its bits do
 how many columns a rank has. BLAS makes no such promise.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from dtsa_mpi.arrays import Floats
@@ -20,6 +22,14 @@ from dtsa_mpi.engine.native.language import (
 )
 
 PANEL = 8  # rows of the matrix that are computed together
+FROM_MEMORY = 1500  # a matrix this wide no longer stays in the cache
+
+
+class Ahead(NamedTuple):
+    """The part of a panel to fetch into the cache while a block is computed."""
+
+    start: int
+    eighths: int  # a constant
 
 
 def to_panels(matrices: Floats, shape: Shape) -> Floats:
@@ -31,18 +41,15 @@ def to_panels(matrices: Floats, shape: Shape) -> Floats:
 
 @kernel
 def _block(
-    a: Pointer, z: Pointer, out: Pointer, width: int, panels: int, columns: int, ahead: int
+    a: Pointer, z: Pointer, out: Pointer, width: int, panels: int, columns: int, ahead: Ahead
 ) -> None:
-    """`panels` and `columns` are constants, whose product of at most 6 fills the registers.
-
-    Unless `ahead` is 0, an eighth of a panel is fetched from there meanwhile.
-    """
+    """`panels` and `columns` are constants, whose product of at most 6 fills the registers."""
     sums = registers()
     for i in range(panels * columns):
         store(sums, i * PANEL, load8(out, i % columns * width + i // columns * PANEL))
     for first in range(0, width, PANEL):
-        if ahead:
-            prefetch(a, ahead + first)
+        for line in range(ahead.eighths):
+            prefetch(a, ahead.start + first * ahead.eighths + line * PANEL)
         for offset in range(PANEL):  # A fixed count, which the compiler unrolls.
             j = first + offset
             for i in range(panels * columns):
@@ -54,18 +61,24 @@ def _block(
 
 
 @kernel
-def _one_panel(a: Pointer, z: Pointer, out: Pointer, width: int, columns: int, ahead: int) -> None:
+def _one_panel(
+    a: Pointer, z: Pointer, out: Pointer, width: int, columns: int, following: int
+) -> None:
+    """Its blocks share the fetching of the panel at `following`."""
     c = 0
     while c < columns:
         source, target = cast(z, c * width, np.float64), cast(out, c * width, np.float64)
         if width > PANEL and columns - c >= 6 and columns - c != 8:
-            _block(a, source, target, width, 1, 6, ahead)
-            c, ahead = c + 6, ahead + width
+            _block(a, source, target, width, 1, 6, Ahead(following, 1))
+            c, following = c + 6, following + width
+        elif width >= FROM_MEMORY and columns - c >= 4:
+            _block(a, source, target, width, 1, 4, Ahead(following, 4))
+            c, following = c + 4, following + 4 * width
         elif columns - c >= 4:
-            _block(a, source, target, width, 1, 4, 0)
+            _block(a, source, target, width, 1, 4, Ahead(0, 0))
             c += 4
         else:
-            _block(a, source, target, width, 1, 1, 0)
+            _block(a, source, target, width, 1, 1, Ahead(0, 0))
             c += 1
 
 
@@ -86,9 +99,9 @@ def add_product(
         if rows == PANEL:
             _one_panel(a, z, target, width, columns, PANEL * (-width if backwards else width))
         elif columns == 1:
-            _block(a, z, target, width, 2, 1, 0)
+            _block(a, z, target, width, 2, 1, Ahead(0, 0))
         elif columns == 2:
-            _block(a, z, target, width, 2, 2, 0)
+            _block(a, z, target, width, 2, 2, Ahead(0, 0))
         else:
-            _block(a, z, target, width, 2, 3, 0)
+            _block(a, z, target, width, 2, 3, Ahead(0, 0))
         done += rows

@@ -7,7 +7,7 @@ import numpy as np
 from dtsa_mpi.arrays import Floats
 from dtsa_mpi.engine.native.language import at, kernel
 
-# A power costs a fifth of a small step. So from this age on only every 64th step takes one, and
+# A power costs a fifth of a small step. So past the age OLD only every 64th step takes one, and
 # the others a binomial series about it, whose first omitted term is below 2⁻⁵⁶.
 OLD, RUN, TERMS = 1 << 14, 64, 7
 

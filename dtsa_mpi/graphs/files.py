@@ -1,6 +1,7 @@
 """Which reader a graph's file goes to."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from dtsa_mpi.errors import InputError
@@ -38,8 +39,8 @@ def _read_edges(path: Path) -> Network:
     return read_edge_list(read_sheet(path))
 
 
-def _refuse_adjacency_list(path: Path) -> Network:
-    raise InputError(f"{path}: adjacency lists are not read; write one link a line instead")
+def _refuse(kind: str, path: Path) -> Network:
+    raise InputError(f"{path}: {kind} are not read; write GraphML, or one link a line, instead")
 
 
 FORMATS: dict[str, Callable[[Path], Network]] = {
@@ -53,5 +54,6 @@ FORMATS: dict[str, Callable[[Path], Network]] = {
     ".edgelist": _read_edges,
     ".el": _read_edges,
     ".ncol": _read_edges,
-    ".adjlist": _refuse_adjacency_list,
+    ".adjlist": partial(_refuse, "adjacency lists"),
+    ".gexf": partial(_refuse, "GEXF files"),
 }

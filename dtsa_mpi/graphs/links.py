@@ -71,7 +71,10 @@ def from_links(
     attributes: Mapping[str, Floats] | None = None,
 ) -> Network:
     """The simple graph with these links. An attribute is NaN on a link that does not give it."""
-    source, target = source.astype(np.int64), target.astype(np.int64)
+    source, target = np.asarray(source, np.int64), np.asarray(target, np.int64)
+    for ends in (source, target):
+        if len(outside := ends[(ends < 0) | (ends >= agents)]):
+            raise InputError(f"a link has the end {outside[0]}; agents are 0 to {agents - 1}")
     proper = source != target
     listed = int(proper.sum())
     source, target = source[proper], target[proper]

@@ -9,10 +9,11 @@ from dtsa_mpi.engine.crew import Crew
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment import Experiment
 from dtsa_mpi.experiment.model import StepSettings
+from dtsa_mpi.experiment.network import Links
 from dtsa_mpi.inputs.text import notice
 from dtsa_mpi.planning.placement import place_agents
 from dtsa_mpi.planning.side import Side, require_outages_exist
-from dtsa_mpi.planning.topology import build_topologies, find_agent, with_defaults
+from dtsa_mpi.planning.topology import build_topologies, find_agent, fixes_agents, with_defaults
 from dtsa_mpi.problems.base import Context, Draft, Problem, Run
 from dtsa_mpi.results.networks import Topology
 from dtsa_mpi.theory.steps import Steps
@@ -29,6 +30,7 @@ class Plan:
     stragglers: list[int]
     period: int  # of the history's grid
     automatic: bool  # whether we chose the steps
+    sized: bool  # whether the number of agents would be the same on other ranks
 
     @property
     def sides(self) -> list[Side]:
@@ -85,7 +87,9 @@ def _require_acceleration(sides: list[Side], problem: Problem) -> None:
 def _note_idle_keys(experiment: Experiment, sides: list[Side]) -> None:
     overridden = experiment.W.model_fields_set & experiment.V.model_fields_set
     for key in sorted(experiment.links.model_fields_set & overridden):
-        notice("links.%s has no effect, since W and V each set their own.", key)
+        # A run's folder spells out the defaults.
+        if (default := getattr(Links(), key)) is None or getattr(experiment.links, key) != default:
+            notice("links.%s has no effect, since W and V each set their own.", key)
     for side in sides:
         effects = side.turns[0].effects
         if side.settings.burst is not None and not effects.loss.any():
@@ -149,6 +153,7 @@ def make_plan(
         resolved = resolved.changed(W=with_defaults(experiment.W))
     if problem.iterations and "iterations" not in experiment.model_fields_set:
         resolved = resolved.changed(iterations=problem.iterations)
+    automatic, sized = given.alpha0 is None, fixes_agents(experiment, draft)
     return Plan(
-        resolved, problem, W, V, steps, rank_of_agent, stragglers, period, given.alpha0 is None
+        resolved, problem, W, V, steps, rank_of_agent, stragglers, period, automatic, sized
     ).with_steps(steps)

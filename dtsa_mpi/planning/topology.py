@@ -74,6 +74,11 @@ def build_networks(
                 f"in a {experiment.problem.kind} problem the data decides who talks to whom; "
                 "remove graph and weights from [W] and [V]"
             )
+        if experiment.agents not in (None, draft.network.agents):
+            raise InputError(
+                f"agents = {experiment.agents:,}, but the problem's data is for "
+                f"{draft.network.agents:,}; leave agents out"
+            )
         return {"W": [draft.network], "V": [draft.network]}
     recipes = {"W": _recipe(W)}
     if _names_a_graph(V):
@@ -106,6 +111,12 @@ def build_networks(
     reference = next((network for network in everything if network.names), everything[0])
     aligned = {label: [graphs.align(reference, n) for n in built[label]] for label in recipes}
     return {"W": aligned["W"], "V": aligned.get("V", aligned["W"])}
+
+
+def fixes_agents(experiment: Experiment, draft: Draft) -> bool:
+    """Otherwise their number is that of the ranks."""
+    sized = (_recipe(side).sized for side in (experiment.W, experiment.V))
+    return bool(experiment.agents or draft.agents or any(sized))
 
 
 def count_agents(experiment: Experiment) -> int:

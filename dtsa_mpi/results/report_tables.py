@@ -37,7 +37,7 @@ def cell(value: Any) -> str:
         return "–"
     if isinstance(value, float):
         return f"{value:.3e}" if 0 < abs(value) < 1e-3 else f"{value:.4g}"
-    return f"{value:,}" if isinstance(value, int) else str(value)
+    return f"{value:,}" if type(value) is int else str(value)
 
 
 def _outcome(result: Record) -> Iterator[Row]:

@@ -41,10 +41,15 @@ def _advice(summary: dict[str, Any]) -> str:
     if check["state"] != "not-yet" or summary["status"] != "done":
         return ""
     advice = "Not converged yet, which is no error: take more iterations."
-    if check.get("central") is None or check["value"] is None:
-        biased = any(side["protocol"] != "ledger" for side in summary["links"].values())
-        return advice + " The protocol may hold it back for ever." * biased
-    network = check["value"] > 2 * check["central"]
+    known = check.get("central") is not None and check["value"] is not None
+    network = not known or check["value"] > 2 * check["central"]
+    if network and any(side["protocol"] != "ledger" for side in summary["links"].values()):
+        return (
+            "Not converged, and more iterations may not help: this protocol can settle on a wrong "
+            'answer, which protocol = "ledger" does not.'
+        )
+    if not known:
+        return advice
     return (
         f"{advice} {'The network' if network else 'Noise or the start, not the network,'} holds "
         "it back."

@@ -26,7 +26,8 @@ def headline(plan: Plan, ranks: int, cores: int, crowded: bool) -> str:
     work = problem.rows * plan.experiment.trials * problem.shape.width**2
     best = max(1, min(cores, problem.agents, work // WORK_PER_RANK))
     if problem.additive and not plan.stragglers and (crowded or not best / 2 < ranks < 2 * best):
-        line += f" -n {best} would be much faster."
+        size = "" if plan.sized else f" --set agents={problem.agents}"
+        line += f" -n {best}{size} would be much faster."
     return line
 
 

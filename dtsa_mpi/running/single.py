@@ -13,6 +13,7 @@ from dtsa_mpi.engine.crew import Crew
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment import Experiment, archive
 from dtsa_mpi.experiment.continuation import continued
+from dtsa_mpi.inputs.text import notice
 from dtsa_mpi.planning.plan import Plan, make_plan
 from dtsa_mpi.planning.shares import require_room
 from dtsa_mpi.results import files
@@ -112,6 +113,8 @@ def run_job(
             else:
                 assert experiment is not None
                 _require_free(out)
+                if experiment.sweep:
+                    notice("[sweep] has no effect on a single run; `dtsa sweep` runs its points.")
                 plan, checkpoint = make_plan(experiment, crew, ranks_asked), None
                 require_room(plan)
                 if out is not None:
@@ -120,8 +123,8 @@ def run_job(
         hosts = crew.hosts().values()
         cores, crowded = sum(cores for cores, _ in hosts), any(r > cores for cores, r in hosts)
         progress.log.info("%s", headline(plan, crew.size, cores, crowded))
-        for notice in notices:
-            progress.log.warning("%s", notice)
+        for text in notices:
+            notice("%s", text)
 
         driver = Driver(plan, crew, crowded)
         driver.begin(checkpoint)

@@ -26,6 +26,19 @@ def test_a_path_that_the_system_refuses_is_bad_input(capsys):
     assert "File name too long" in errors
 
 
+def test_a_locale_without_greek_still_gets_the_verdict(tmp_path):
+    done = execute([*DTSA, "run", "-n", "1"], tmp_path, {"PYTHONIOENCODING": "latin-1"})
+    assert done.returncode == 0
+    assert r"\u03b2" in done.stdout
+
+
+@pytest.mark.multirank
+def test_the_advised_ranks_keep_the_agents_and_a_sweep_is_not_ignored_silently(capfd):
+    _, _, errors = dtsa(capfd, "run -n 2 --set iterations=5 --set sweep.seed=[1,2]")
+    assert "-n 1 --set agents=2 would be much faster" in errors
+    assert "[sweep] has no effect" in errors
+
+
 def test_json_is_all_that_goes_to_standard_output(capsys):
     status, output, errors = dtsa(
         capsys, "run -n 1 --set iterations=1e3 --set W.graph=ring:5 --set V.every=4 --json"

@@ -51,6 +51,24 @@ dtsa_mpi.run(dtsa_mpi.Experiment(**settings), out={str(out)!r})
     assert f"rank 1 stopped answering for {STALL} s (rank 0 waited for rank 1; rank 2" in job.log
 
 
+@slow
+def test_rank_zero_answers_the_roll_call_while_it_waits_for_a_second_rank(start):
+    # Rank 3 gives up first, 1 s after rank 0 has begun to wait afresh for rank 2.
+    script = """
+import time, dtsa_mpi
+def factory(agent, trial, rng):
+    def drift(k, x, y):
+        time.sleep({1: 9, 2: 99}.get(agent, 0) * (k == 5))
+        return x, y
+    return drift
+problem, steps = dict(factory=factory, fast=1, slow=1), dict(alpha0=0.1, beta0=0.1)
+dtsa_mpi.run(dtsa_mpi.Experiment(stall_seconds=10, problem=problem, steps=steps))
+"""
+    job = start([*mpiexec(4), sys.executable, "-c", script])
+    assert job.finish() == 3, job.log
+    assert "rank 2 stopped answering" in job.log
+
+
 def test_a_slow_rank_is_waited_for(start, tmp_path, out):
     stragglers = {"agents": [5], "seconds": 0.25}
     experiment = write_experiment(

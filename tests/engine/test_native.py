@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from probes import Nobody, Projection, probe
 
+from dtsa_mpi import InputError
 from dtsa_mpi.engine.parts import Part, Table, attach_code, blank
 
 
@@ -12,6 +13,12 @@ def test_code_for_another_processor_is_replaced_and_never_run():
     part.code, part.processor = b"instructions that would crash here", ("another", "processor", "")
     attach_code([part])
     assert Table(part).run("probe", Table(Part.of(Nobody())), 0) == 0
+
+
+def test_a_kernel_in_a_script_is_refused_by_name(monkeypatch):
+    monkeypatch.setattr(Nobody, "__module__", "__main__")
+    with pytest.raises(InputError, match="cannot import Nobody from a script"):
+        probe(Nobody())
 
 
 def test_blank_and_real_arrays_arrive_whole_and_aligned():

@@ -121,3 +121,8 @@ def test_telling_names_from_paths():
     assert (is_rule("lazy:0.1"), is_rule("lazy.csv")) == (True, False)
     assert not has_size("random-regular:degree=4", "lazy")
     assert all([has_size("ring:4", "lazy"), has_size("ring", np.eye(2)), has_size("g.gml", "lazy")])
+
+
+def test_a_link_to_no_agent_is_refused():
+    with pytest.raises(InputError, match="the end 4; agents are 0 to 3"):
+        from_links(4, [0, 1, 2], [1, 2, 4])

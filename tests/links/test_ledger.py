@@ -138,3 +138,8 @@ def test_the_identity_holds_whatever_the_links_do(
     ).summary
     assert summary["status"] == "done"
     assert summary["checks"]["average"]["value"] < 1e-13
+
+
+def test_more_iterations_are_not_promised_to_mend_a_biased_protocol():
+    links = {"protocol": "naive", "loss": np.arange(8)[:, None] / 10 + np.zeros(8)}
+    assert "can settle on a wrong answer" in str(run(Experiment(iterations=20_000, links=links)))

@@ -114,3 +114,8 @@ def test_only_the_g2o_files_of_a_folder_are_kept_and_the_map_is_drawn(tmp_path):
     assert sorted(path.name for path in kept.iterdir()) == ["a.g2o", "b.G2O"]
     entries = catalogue.of_runs([("run", load_run(tmp_path / "run", state=False))])
     assert next(entry for entry in entries if entry.name == "map").figure
+
+
+def test_a_number_of_agents_that_is_not_the_robots_is_refused():
+    with pytest.raises(InputError, match="agents = 5, but the problem's data is for 4"):
+        run(Experiment(agents=5, problem=POSES), ranks=1)

@@ -192,3 +192,12 @@ def test_a_run_that_met_its_tolerance_goes_on_without_one(inputs, tmp_path):
     assert_same_bits(
         run(inputs / "run.toml", out=tmp_path / "run", resume=True), run(inputs / "run.toml")
     )
+
+
+def test_resuming_gives_no_notice_of_the_defaults_that_the_folder_spells_out(tmp_path, caplog):
+    sides = {side: {"protocol": "ledger"} for side in "WV"}
+    run(Experiment(iterations=5, **sides), out=tmp_path)
+    dtsa_mpi.resume(tmp_path, iterations=9)
+    assert "no effect" not in caplog.text
+    run(Experiment(iterations=5, links={"protocol": "naive"}, **sides))
+    assert "links.protocol has no effect" in caplog.text

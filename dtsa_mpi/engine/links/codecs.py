@@ -1,6 +1,6 @@
 """Compressors: each turns a vector into a fixed number of bytes, and back.
 
-`level` is the number after the colon in the setting: bits, or coordinates kept. `dice` holds
+`level` is the number after the colon in the setting, within `Compressor.levels`. `dice` holds
 one random 32-bit word a coordinate if the codec is `random`. `encode` leaves in v what
 `decode` will give, to the bit. v is padded with zeros to whole vectors, and must stay so.
 """

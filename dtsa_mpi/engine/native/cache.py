@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import importlib.metadata
-import json
 import logging
 import os
 import re
@@ -21,9 +20,12 @@ import platformdirs
 from dtsa_mpi.engine.native.loader import processor
 from dtsa_mpi.engine.runtime import usable_cores
 from dtsa_mpi.engine.signals import STOPPING
+from dtsa_mpi.errors import InputError
 
 PACKAGE, WITH_KERNELS = Path(__file__).parents[2], ("engine", "problems")
 DIGEST_BYTES = hashlib.sha256().digest_size
+CLASS = re.compile(r'"([\w.]+):(\w+)"')  # in a request
+ERROR_LINES = 40
 _known: dict[str, bytes] = {}
 
 
@@ -42,20 +44,27 @@ def _fingerprint() -> bytes:
 
 def _cache_file(request: str) -> Path:
     digest = hashlib.sha256(_fingerprint() + request.encode())
-    for module in re.findall(r'"([\w.]+):\w+"', request):
+    for module, name in CLASS.findall(request):
+        if module == "__main__":
+            raise InputError(
+                f"the compiler cannot import {name} from a script or a notebook; move it to a "
+                "module"
+            )
         digest.update(Path(str(importlib.import_module(module).__file__)).read_bytes())
     return cache_folder() / f"{digest.hexdigest()[:32]}.o"
 
 
 def _compile(request: str) -> bytes:
-    name = json.loads(request)[0][0].split(":")[1]
+    classes = ", ".join(dict.fromkeys(name for _, name in CLASS.findall(request)))
     environment = {key: value for key, value in os.environ.items() if not key.startswith("NUMBA_")}
     # The compiler optimises once, at the end, so Numba need not do so for every function.
     environment |= {"NUMBA_OPT": "0", "PYTHONPATH": os.pathsep.join(sys.path)}
     command = [sys.executable, "-P", "-m", "dtsa_mpi.engine.native.compiler"]
     done = subprocess.run(command, input=request.encode(), capture_output=True, env=environment)
     if done.returncode:
-        raise RuntimeError(f"compiling the {name} kernel failed:\n{done.stderr.decode()}")
+        # Numba repeats the cause for every call on the way to it; the last lines have it once.
+        cause = "\n".join(done.stderr.decode().splitlines()[-ERROR_LINES:])
+        raise RuntimeError(f"compiling the kernels of {classes} failed:\n{cause}")
     return done.stdout
 
 

@@ -42,7 +42,7 @@ def at(array: Array, *indices: int) -> Pointer:
 
 
 def cast(pointer: Pointer, offset: int, kind: type) -> Pointer:
-    """The address of `pointer[offset]`, read as another NumPy type."""
+    """The address of `pointer[offset]`, read as np.float32, np.float64 or a NumPy integer."""
     raise NotImplementedError
 
 
