@@ -10,9 +10,8 @@ from dtsa_mpi.arrays import Array, Floats, Ints
 from dtsa_mpi.engine.agents import Agents, Shape
 from dtsa_mpi.engine.native.language import (
     LANES,
-    Pointer,
+    Vector,
     at,
-    cast,
     fma,
     kernel,
     load,
@@ -23,7 +22,6 @@ from dtsa_mpi.engine.parts import blank
 from dtsa_mpi.engine.philox import BATCH, draw, draw_ahead
 from dtsa_mpi.engine.product import add_product, to_panels
 
-TILE = 64  # columns handled at once, so that their numbers stay in cache
 SEGMENT_BITS = 4  # each octave of the tail probability is cut into 2^4 cubics
 FRACTION_BITS = 52 - SEGMENT_BITS
 FIRST_SEGMENT = 1022 << SEGMENT_BITS  # the leading bits of the float 0.5
@@ -55,7 +53,9 @@ class Noise(NamedTuple):
     cubics: Floats  # none if uniform
     words: Array  # (width / 4, BATCH, 4); none without noise
     steps: Ints  # see `draw_ahead`
-    white: Floats  # (TILE, width)
+    direct: int  # whether it is uniform and independent, and so needs neither of these:
+    white: Floats  # (BATCH, width)
+    shaped: Floats  # (BATCH, width)
 
     @classmethod
     def of(cls, gaussian: bool, root: Floats, shape: Shape) -> "Noise":
@@ -68,40 +68,47 @@ class Noise(NamedTuple):
             cubics=quantile_cubics() if gaussian else blank(0, 4),
             words=blank(shape.width // LANES if root.any() else 0, BATCH, 4, dtype=np.int32),
             steps=np.arange(-BATCH, 0),
-            white=blank(TILE, shape.width),
+            direct=int(diagonal and not gaussian and root.any()),
+            white=blank(BATCH, shape.width),
+            shaped=blank(BATCH, shape.width),
         )
 
     @kernel
-    def sample(
-        self, agents: Agents, k: int, first: int, count: int, width: int, out: Pointer
-    ) -> None:
-        """Write step k's noise for up to TILE columns."""
-        correlated = len(self.factor) > 0
-        if correlated or len(self.words) == 0:
-            for q in range(0, count * width, LANES):
-                store(out, q, splat(0.0))
-        white = at(self.white) if correlated else out
+    def prepare(self, agents: Agents, k: int, first: int, count: int, width: int) -> int:
+        """Draw step k's noise for up to BATCH columns. Gives the first one's place for `vector`."""
+        place = 0
         if first == 0 and count == 1:  # One agent a rank.
             place = draw_ahead(agents.key, agents.streams[0], k, self.steps, self.words)
-            self._scale(place, 1, width, white)
         else:
-            for c in range(0, count, BATCH):
-                draw(agents.key, at(agents.streams, first + c), BATCH, k, self.words)
-                self._scale(0, min(BATCH, count - c), width, cast(white, c * width, np.float64))
-        if correlated:
-            add_product(at(self.factor), at(self.white), out, count, width, k)
+            draw(agents.key, at(agents.streams, first), BATCH, k, self.words)
+        if not self.direct:
+            self._shape(place, count, width, k)
+        return place
 
     @kernel
-    def _scale(self, place: int, count: int, width: int, white: Pointer) -> None:
-        """Turn `count` columns of `words` into independent noise."""
-        for block in range(len(self.words)):
-            q = block * LANES
-            words, scale = at(self.words, block, place), load(at(self.scale), q)
-            if len(self.cubics):
-                for c in range(count):
+    def vector(self, place: int, q: int) -> Vector:
+        return self._uniform(place, q) if self.direct else load(at(self.shaped, place), q)
+
+    @kernel
+    def _uniform(self, place: int, q: int) -> Vector:
+        scale = load(at(self.scale), q)
+        return fma(load(at(self.words), q * BATCH + place * LANES), scale, scale * 0.5)
+
+    @kernel
+    def _shape(self, place: int, count: int, width: int, k: int) -> None:
+        correlated = len(self.factor) > 0
+        for c in range(place, place + count):
+            white = at(self.white if correlated else self.shaped, c)
+            for block in range(len(self.words)):
+                q, words = block * LANES, at(self.words, block, c)
+                if len(self.cubics):
                     for lane in range(LANES):
-                        normal = _gaussian(self.cubics, words[c * LANES + lane])
-                        white[c * width + q + lane] = scale[lane] * normal
-            else:
-                for c in range(count):
-                    store(white, c * width + q, fma(load(words, c * LANES), scale, scale * 0.5))
+                        normal = _gaussian(self.cubics, words[lane])
+                        white[q + lane] = at(self.scale)[q + lane] * normal
+                else:
+                    store(white, q, self._uniform(c, q))
+        if correlated:
+            shaped = at(self.shaped, place)
+            for q in range(0, count * width, LANES):
+                store(shaped, q, splat(0.0))
+            add_product(at(self.factor), at(self.white, place), shaped, count, width, k)

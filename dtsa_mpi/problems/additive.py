@@ -9,14 +9,17 @@ from pydantic import Field
 from dtsa_mpi.arrays import Floats, Ints
 from dtsa_mpi.engine.agents import Agents
 from dtsa_mpi.engine.central import tape_drift
-from dtsa_mpi.engine.native.language import LANES, at, kernel, load, store
-from dtsa_mpi.engine.noise import TILE, Noise
+from dtsa_mpi.engine.native.language import LANES, at, copy, kernel, load, registers, splat, store
+from dtsa_mpi.engine.noise import Noise
+from dtsa_mpi.engine.philox import BATCH
 from dtsa_mpi.engine.product import add_product, to_panels
 from dtsa_mpi.engine.worker import Worker
 from dtsa_mpi.problems.base import Additive, Piece, Problem, ProblemSettings, Run
 from dtsa_mpi.section import Number
 from dtsa_mpi.theory.steps import Mixing, Steps, automatic_steps
 from dtsa_mpi.theory.system import System, analyse
+
+TILE = 64  # columns handled at once, so that their numbers stay in cache
 
 
 class NoiseSettings(ProblemSettings):
@@ -34,11 +37,13 @@ class Observation(NamedTuple):
 
     @kernel
     def drift(self, agents: Agents, k: int) -> int:
-        # Constants let the compiler drop loops for the smallest width, and for one agent a rank.
+        # Constants let the compiler drop loops for the smallest width, trial and share of agents.
         if agents.shape.width > 8:
             self._observe(agents, k, agents.shape.width, agents.rows, agents.trials)
-        elif agents.rows * agents.trials > 1:
+        elif agents.trials > 1:
             self._observe(agents, k, 8, agents.rows, agents.trials)
+        elif agents.rows > 1:
+            self._observe(agents, k, 8, agents.rows, 1)
         else:
             self._observe(agents, k, 8, 1, 1)
         return 0
@@ -46,23 +51,31 @@ class Observation(NamedTuple):
     @kernel
     def _observe(self, agents: Agents, k: int, width: int, rows: int, trials: int) -> None:
         """g = A z − b + noise"""
-        common = agents.tape.shape[2] == width
-        columns, row, trial = rows * trials, 0, 0
+        common, columns, row, trial = agents.tape.shape[2] == width, rows * trials, 0, 0
+        # In memory, one short sum would be a chain of slow stores and loads.
+        short, total = width == 8 and trials == 1, registers()
+        store(total, 0, splat(0.0))
+        store(total, LANES, splat(0.0))
         for first in range(0, columns, TILE):
-            count, g = min(TILE, columns - first), agents.upcoming(k, first, 0)
-            self.noise.sample(agents, k, first, count, width, g)
-            for c in range(count):
-                b, sums = at(self.b, row), agents.taped(k, trial)
-                for q in range(0, width, LANES):
-                    noise = load(g, c * width + q)
-                    if common:
-                        store(sums, q, load(sums, q) + noise)
-                    store(g, c * width + q, noise - load(b, q))
-                trial += 1
-                if trial == trials:
-                    row, trial = row + 1, 0
+            count = min(TILE, columns - first)
+            for batch in range(first, first + count, BATCH):
+                drawn, g = min(BATCH, columns - batch), agents.upcoming(k, batch, 0)
+                place = self.noise.prepare(agents, k, batch, drawn, width)
+                for c in range(drawn):
+                    b, sums = at(self.b, row), total if short else agents.taped(k, trial)
+                    for q in range(0, width, LANES):
+                        noise = self.noise.vector(place + c, q)
+                        if common:
+                            store(sums, q, load(sums, q) + noise)
+                        store(g, c * width + q, noise - load(b, q))
+                    trial += 1
+                    if trial == trials:
+                        row, trial = row + 1, 0
             if common:
-                add_product(at(self.panels), agents.current(k, first, 0), g, count, width, k)
+                z, g = agents.current(k, first, 0), agents.upcoming(k, first, 0)
+                add_product(at(self.panels), z, g, count, width, k)
+        if common and short:
+            copy(total, agents.taped(k, 0), 8)
         if not common:
             for row in range(rows):
                 z, g = agents.current(k, row * trials, 0), agents.upcoming(k, row * trials, 0)
