@@ -69,9 +69,10 @@ class Perfect(NamedTuple):
             self._mix_rows(agents, k, step, across, along, True)
         elif vectors * trials == 1:
             self._mix_rows(agents, k, step, Walk(1, 0), Walk(1, 0), False)
+        elif vectors >= min(trials, TOGETHER):
+            self._mix_rows(agents, k, step, across, along, False)
         else:
-            outer, inner = (across, along) if vectors >= min(trials, TOGETHER) else (along, across)
-            self._mix_rows(agents, k, step, outer, inner, False)
+            self._mix_rows(agents, k, step, along, across, False)
         return 0
 
     @kernel
