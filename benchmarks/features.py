@@ -101,7 +101,7 @@ def _tools(size: str, settings: dict[str, Any]) -> None:
     path, done = _saved(settings | {"sweep": {"V.every": [1, 2, 5, 10]}}), new_folder()
     experiment, steps = dtsa_mpi.Experiment.from_file(path), settings["iterations"]
     graph = f"small-world:{100 * settings['agents']}"
-    dtsa_mpi.run(experiment, out=done)
+    dtsa_mpi.run(dtsa_mpi.Experiment(**settings), out=done)
     tools: dict[str, tuple[list[Any], Callable[[], object]]] = {
         "sweep": (
             ["sweep", path, "--out", new_folder()],

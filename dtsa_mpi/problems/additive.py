@@ -51,7 +51,8 @@ class Observation(NamedTuple):
     @kernel
     def _observe(self, agents: Agents, k: int, width: int, rows: int, trials: int) -> None:
         """g = A z − b + noise"""
-        common, columns, row, trial = agents.tape.shape[2] == width, rows * trials, 0, 0
+        common, columns = agents.tape.shape[2] == width, rows * trials
+        row = trial = done = matrix = 0
         # In memory, one short sum would be a chain of slow stores and loads.
         short, total = width == 8 and trials == 1, registers()
         store(total, 0, splat(0.0))
@@ -65,22 +66,22 @@ class Observation(NamedTuple):
                     b, sums = at(self.b, row), total if short else agents.taped(k, trial)
                     for q in range(0, width, LANES):
                         noise = self.noise.vector(place + c, q)
-                        if common:
+                        if common or short:  # `short` is a constant, and spares the test.
                             store(sums, q, load(sums, q) + noise)
                         store(g, c * width + q, noise - load(b, q))
                     trial += 1
                     if trial == trials:
                         row, trial = row + 1, 0
-            if common:
-                z, g = agents.current(k, first, 0), agents.upcoming(k, first, 0)
-                add_product(at(self.panels), z, g, count, width, k)
-        if common and short:
-            copy(total, agents.taped(k, 0), 8)
+            # One product for the tile, or one for each row whose noise is complete.
+            group = count if common else trials
+            while done + group <= first + count:
+                z, g = agents.current(k, done, 0), agents.upcoming(k, done, 0)
+                add_product(at(self.panels, matrix), z, g, group, width, k)
+                done, matrix = done + group, matrix + (not common)
         if not common:
-            for row in range(rows):
-                z, g = agents.current(k, row * trials, 0), agents.upcoming(k, row * trials, 0)
-                add_product(at(self.panels, row), z, g, trials, width, k)
             tape_drift(agents, k)
+        elif short:
+            copy(total, agents.taped(k, 0), 8)
 
 
 class AdditiveProblem(Problem):

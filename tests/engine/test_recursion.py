@@ -105,6 +105,17 @@ def test_a_dense_graph_equals_the_matrix_form(fast, trials):
     np.testing.assert_allclose(iterates(result)[last], expected, rtol=0, atol=1e-12)
 
 
+def test_own_matrices_of_many_agents_and_trials_with_noise():
+    rng, graph = np.random.default_rng(2), nx.cycle_graph(30)
+    own, problem = A + 0.1 * rng.normal(size=(30, 5, 5)), linear(30, noise_sd=1)
+    result = run(Experiment(iterations=4, trials=7, problem=problem | {"A": own}, steps=STEPS))
+    W = oracle.every(1, metropolis(graph))
+    expected = oracle.matrix_form(
+        own, problem["b"], 3, W, W, STEPS, 4, lambda k: oracle.uniform_noise(0, 6, 30, k, 3, 2)
+    )
+    np.testing.assert_allclose(iterates(result)[6], expected, rtol=0, atol=1e-12)
+
+
 def test_a_lone_agent_draws_its_own_noise_and_takes_the_right_steps_at_any_age():
     # With so large an offset, the steps come from the series for the last 90 of these 150.
     steps, problem = {"alpha0": 300, "beta0": 5000, "offset": 16388.5}, linear(1, noise_sd=1)
