@@ -152,6 +152,6 @@ def test_a_biased_protocol_is_not_blamed_on_noise():
     assert result.y.mean() < 1  # Agent 0 hears least, and counts most.
     assert result.summary["central_mse_y"] is None
     assert "not the network" not in repr(result)
-    assert "protocol may" in repr(result)
+    assert "can settle on a wrong answer" in repr(result)
     repaired = run(experiment.with_settings({"links.loss": loss})).summary
     assert repaired["checks"]["average"]["state"] == "passed"
