@@ -60,7 +60,7 @@ class Courier:
     def add_up(self, *arrays: Floats) -> None:
         """Sum each array over the ranks, into rank 0's.
 
-        MPI_Ireduce takes up to ten times as long, since it allocates its buffers at every call.
+        For a long tape, MPI_Ireduce takes from two to nine times as long.
         """
         for child in self.children:
             for array in arrays:

@@ -36,11 +36,6 @@ def read_array(path: Path) -> Floats:
     return as_dense(read_labelled(path).values, str(path))
 
 
-def read_sparse(path: Path) -> csr_array:
-    """The file's one matrix. A sparse file is never made dense."""
-    return as_sparse(read_labelled(path).values, str(path))
-
-
 def read_arrays(path: Path) -> dict[str, Floats]:
     """Every array of an .npz or .mat file, by name."""
     if path.suffix.lower() not in _ARCHIVES:

@@ -33,7 +33,7 @@ def read_summary(folder: Path) -> dict[str, Any]:
         raise InputError(
             f"{folder} holds a sweep; continue it with `dtsa sweep`, or read it with load_sweep"
         )
-    if (folder / LOCK).exists() and not (holds_run(folder) or holds_sweep(folder)):
+    if (folder / LOCK).exists() and not holds_run(folder):
         raise InputError(
             f"the run in {folder} has not taken its first step, so there is nothing to resume; "
             "repeat the `dtsa run` command"

@@ -11,7 +11,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_array_equal
 
 from dtsa_mpi.errors import InputError
-from dtsa_mpi.inputs.matrices import read_array, read_arrays, read_sparse
+from dtsa_mpi.inputs.by_agent import read_pairs
+from dtsa_mpi.inputs.matrices import read_array, read_arrays
 
 M = np.array([[1.5, -2, 0], [0.25, 4, 1000]])
 
@@ -123,7 +124,7 @@ def test_what_libraries_write_is_read_back_exactly(tmp_path_factory, values, sep
 def test_other_formats(tmp_path, name, save):
     save(tmp_path / name, M)
     assert_array_equal(read_array(tmp_path / name), M)
-    assert_array_equal(read_sparse(tmp_path / name).toarray(), M)
+    assert_array_equal(read_pairs(tmp_path / name, None).toarray(), M)
 
 
 def test_npy_keeps_its_shape(tmp_path):
@@ -156,11 +157,11 @@ def test_only_finite_real_arrays(tmp_path, array, message, name, save):
 def test_declared_sizes_are_checked_before_allocating(write):
     banner = "%%MatrixMarket matrix coordinate real general\n"
     huge = write(banner + "3000000 3000000 1\n5 7 2.5\n", "a.mtx")
-    assert read_sparse(huge)[4, 6] == 2.5
+    assert read_pairs(huge, None)[4, 6] == 2.5
     with pytest.raises(InputError, match="GB of memory"):
         read_array(huge)
     with pytest.raises(InputError, match="GB of memory"):
-        read_sparse(write(banner + "9 9 9000000000000\n", "b.mtx"))
+        read_pairs(write(banner + "9 9 9000000000000\n", "b.mtx"), None)
     header = io.BytesIO()
     fields = {"descr": "<f8", "fortran_order": False, "shape": (10**12,)}
     np.lib.format.write_array_header_1_0(header, fields)

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from dtsa_mpi.arrays import Array, Floats, Ints
 from dtsa_mpi.errors import InputError
+from dtsa_mpi.graphs.links import number_nodes
 from dtsa_mpi.inputs.by_agent import agent_order
-from dtsa_mpi.inputs.cells import INTEGER
 from dtsa_mpi.inputs.tables import read_table
 from dtsa_mpi.problems.base import Context, Draft, ProblemSettings
 from dtsa_mpi.problems.least_squares.fit import LeastSquares
@@ -68,8 +68,7 @@ def _by_label(labels: Array, agents: tuple[str, ...] | None) -> list[Ints]:
     groups: dict[str, list[int]] = {}
     for record, label in enumerate(labels.tolist()):
         groups.setdefault(label, []).append(record)
-    order = list(groups)
-    if all(map(INTEGER.fullmatch, order)):
-        order.sort(key=int)
+    seen = list(groups)
+    order = [seen[place] for place in np.argsort(number_nodes(seen)[0])]
     order = np.array(order)[agent_order(order, agents, "problem.split_by")].tolist()
     return [np.array(groups[label]) for label in order]
