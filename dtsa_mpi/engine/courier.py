@@ -126,4 +126,6 @@ class Courier:
     def abort(self, message: str) -> NoReturn:
         print(f"dtsa: {message}", file=sys.stderr, flush=True)
         time.sleep(0.2)  # The launcher may drop output that it has not yet forwarded.
-        self.comm.Abort(ABORT_STATUS)
+        # MPICH tells its launcher the status only for the world, and may then return.
+        MPI.COMM_WORLD.Abort(ABORT_STATUS)
+        os._exit(ABORT_STATUS)

@@ -69,6 +69,26 @@ dtsa_mpi.run(dtsa_mpi.Experiment(stall_seconds=10, problem=problem, steps=steps)
     assert "rank 2 stopped answering" in job.log
 
 
+@slow
+@pytest.mark.parametrize("aborting", [0, 1])
+def test_an_aborted_job_always_gives_its_status_and_goes_no_further(start, aborting):
+    # Left to the order in which the ranks die, a third of such jobs give that of SIGKILL.
+    script = f"""
+import time
+from mpi4py import MPI
+from dtsa_mpi.engine.courier import Courier
+courier = Courier(MPI.COMM_WORLD)
+if courier.rank == {aborting}:
+    courier.abort("on purpose")
+    print("went on", flush=True)
+elif courier.rank == 2:
+    time.sleep(99)
+courier.receive({aborting})
+"""
+    jobs = [start([*mpiexec(4), sys.executable, "-c", script]) for _ in range(6)]
+    assert [(job.finish(), "went on" in job.output) for job in jobs] == [(3, False)] * 6
+
+
 def test_a_slow_rank_is_waited_for(start, tmp_path, out):
     stragglers = {"agents": [5], "seconds": 0.25}
     experiment = write_experiment(
