@@ -191,6 +191,6 @@ class Problem(ABC):
         """What this kind adds to state.npz."""
         return {}
 
-    def files(self, x: Floats, y: Floats) -> dict[str, Callable[[Path], None]]:
-        """What this kind adds to the run's folder: a writer for each name."""
+    def files(self) -> dict[str, Callable[[Path, Floats, Floats], None]]:
+        """What this kind adds to the run's folder: for each name, a writer of (path, x, y)."""
         return {}

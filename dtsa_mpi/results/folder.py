@@ -2,7 +2,7 @@
 
 import errno
 import fcntl
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from dtsa_mpi.results.result import Result
 LOCK = ".dtsa-lock"
 OUR_NAMES = (
     *("experiment.toml", "summary.json", "history.csv", "state.npz", "networks.npz", "inputs"),
-    *("checkpoint.npz", "prediction.csv", "poses.g2o", "sweep.csv", "sweep.json", "points"),
+    *("checkpoint.npz", "prediction.csv", "sweep.csv", "sweep.json", "points"),
 )
 
 
@@ -42,11 +42,11 @@ def read_summary(folder: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path, more_names: Iterable[str] = ()) -> Iterator[None]:
     """Make the folder ours. The system drops the lock however this process ends."""
     try:
         if not ((folder / LOCK).exists() or holds_run(folder) or holds_sweep(folder)):
-            for name in filter(lambda name: (folder / name).exists(), OUR_NAMES):
+            for name in filter(lambda name: (folder / name).exists(), [*OUR_NAMES, *more_names]):
                 raise InputError(
                     f"writing to {folder} would overwrite its {name}; choose another --out"
                 )

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dtsa_mpi.engine import signals
 from dtsa_mpi.engine.crew import Alarms, Crew
 from dtsa_mpi.engine.parts import attach_code
@@ -55,15 +57,26 @@ class Driver:
             "rates": [side.every for side in self.plan.sides],
         }
 
-    def begin(self, checkpoint: Checkpoint | None = None) -> None:
-        if checkpoint is None:
-            self._record(on_grid=True)
-            return
+    def _require_same_run(self, checkpoint: Checkpoint) -> None:
         for key, value in self._identity().items():
             if checkpoint.identity[key] != value:
                 raise InputError(
                     f"experiment.toml no longer fits checkpoint.npz in its {key}; undo the edit"
                 )
+        rows = self.observer.measure(0, on_grid=False), checkpoint.history[0]
+        now, then = (np.sqrt([row["mse_x"], row["mse_y"]]) for row in rows)
+        # Loose enough for another library's solution of an ill-conditioned system.
+        if (abs(now - then) > 1e-4 * (then.sum() + math.sqrt(self.observer.size))).any():
+            raise InputError(
+                "checkpoint.npz was begun on a problem with another solution: its inputs have "
+                "been edited, or an earlier release misread them; undo the edit, or start a new run"
+            )
+
+    def begin(self, checkpoint: Checkpoint | None = None) -> None:
+        if checkpoint is None:
+            self._record(on_grid=True)
+            return
+        self._require_same_run(checkpoint)
         self.k, self.seconds, self.history = checkpoint.k, checkpoint.seconds, checkpoint.history
         try:
             dealt = [

@@ -118,7 +118,7 @@ def run_job(
                 plan, checkpoint = make_plan(experiment, crew, ranks_asked), None
                 require_room(plan)
                 if out is not None:
-                    stack.enter_context(run_folder.locked(out))
+                    stack.enter_context(run_folder.locked(out, plan.problem.files()))
                     _require_free(out)  # Another process may have been quicker.
         hosts = crew.hosts().values()
         cores, crowded = sum(cores for cores, _ in hosts), any(r > cores for cores, r in hosts)
@@ -144,9 +144,9 @@ def run_job(
 
 
 def save(folder: Path, plan: Plan, result: Result, durable: bool = True) -> None:
-    for name, write in plan.problem.files(result.x, result.y).items():
+    for name, write in plan.problem.files().items():
         with files.replacing(folder / name, durable) as draft:
-            write(draft)
+            write(draft, result.x, result.y)
     run_folder.save_result(folder, result, durable)
     result.folder, result.label = folder, result.label or folder.absolute().name
 

@@ -87,6 +87,11 @@ def test_nothing_is_overwritten(inputs, tmp_path):
     (inputs / "history.csv").write_text("mine")
     with pytest.raises(InputError, match=r"would overwrite its history\.csv"):
         run(experiment, out=inputs)
+    (maps := tmp_path / "maps").mkdir()
+    (maps / "poses.g2o").write_text("mine")
+    robots = Experiment(problem={"g2o": ROOT / "launch" / "experiments" / "loops.g2o"})
+    with pytest.raises(InputError, match=r"would overwrite its poses\.g2o"):
+        run(robots, out=maps)
 
 
 def flip_a_byte(path):
@@ -144,6 +149,32 @@ def test_a_log_of_format_1_keeps_the_tabular_features_that_it_began_with(tmp_pat
     np.testing.assert_allclose(resumed.y, unbroken.y, atol=1e-12)
     # The values of the cycle with rewards 1, 0, 2 and a discount of a half.
     np.testing.assert_allclose(resumed.y_star, np.array([12, 10, 20]) / 7)
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"), [("absorbing", "another solution"), ("unsolvable", "no weights solve")]
+)
+def test_a_run_of_format_1_on_a_misread_chain_opens_and_goes_no_further(tmp_path, name, reason):
+    folder = shutil.copytree(ROOT / "tests" / "runs" / f"format-1-{name}", tmp_path / "run")
+    before = {path: path.read_bytes() for path in folder.glob("*.*")}
+    with pytest.raises(InputError, match=reason):
+        dtsa_mpi.resume(folder, iterations=200)
+    assert {path: path.read_bytes() for path in before} == before
+    result = dtsa_mpi.load(folder)
+    assert (result.history["k"][-1], result.y.shape[:2]) == (100, (1, 2))
+
+
+def test_an_edited_copy_of_an_input_is_not_continued_on(inputs, tmp_path):
+    run(Experiment.from_file(inputs / "run.toml"), out=tmp_path / "run")
+    np.savetxt(tmp_path / "run/inputs/problem.b/b.csv", 1.01 * linear(4)["b"], delimiter=",")
+    with pytest.raises(InputError, match="another solution"):
+        dtsa_mpi.resume(tmp_path / "run", iterations=600)
+
+
+def test_a_run_that_starts_at_its_solution_resumes(tmp_path):
+    start = np.linalg.solve(A, linear(4)["b"].mean(0))
+    run(Experiment(iterations=10, problem=linear(4, start=start)), out=tmp_path)
+    assert dtsa_mpi.resume(tmp_path, iterations=20).summary["iterations"] == 20
 
 
 def test_memory_does_not_grow_with_the_steps():

@@ -195,8 +195,8 @@ class PoseProblem(Problem):
         pairs = np.column_stack([self.graph.i, self.graph.j])
         return {"pose_keys": self.graph.keys, "pose_robots": self.robot, "measured_pairs": pairs}
 
-    def files(self, x: Floats, y: Floats) -> dict[str, Callable[[Path], None]]:
-        return {"poses.g2o": lambda path: write_g2o(path, self.graph, self._map(x[0]), y[0])}
+    def files(self) -> dict[str, Callable[[Path, Floats, Floats], None]]:
+        return {"poses.g2o": lambda path, x, y: write_g2o(path, self.graph, self._map(x[0]), y[0])}
 
 
 def _stacked(blocks: list[Any]) -> Sparse:
