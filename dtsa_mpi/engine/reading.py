@@ -5,6 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dtsa_mpi.arrays import Floats, Ints
+from dtsa_mpi.engine.share import Ends
+
+
+def total(rows: Floats) -> Floats:
+    """For short rows, several times quicker than `sum(0)`."""
+    return np.asarray(np.einsum("i...->...", rows))
 
 
 class Books(NamedTuple):
@@ -16,18 +22,28 @@ class Books(NamedTuple):
     border: Ints  # the links to other ranks, each by a number that both its ends share
     border_inflow: Floats
 
+    @classmethod
+    def of(cls, channels: Floats, trials: int, ends: Ends) -> "Books":
+        inflow = channels.reshape(-1, trials, channels.shape[1])
+        unpaid = inflow.take(ends.pairs[0], axis=0)
+        unpaid += inflow.take(ends.pairs[1], axis=0)
+        largest = max(inflow.max(initial=0), -inflow.min(initial=0))
+        border = inflow.take(ends.border, axis=0)
+        return cls(total(inflow), largest, np.vdot(unpaid, unpaid), ends.border_names, border)
+
     def merged(self, other: "Books") -> "Books":
         _, mine, theirs = np.intersect1d(self.border, other.border, True, return_indices=True)
-        unpaid, met = (
-            self.border_inflow[mine] + other.border_inflow[theirs],
-            np.append(mine, len(self.border) + theirs),
+        unpaid = self.border_inflow.take(mine, axis=0) + other.border_inflow.take(theirs, axis=0)
+        left, right = (
+            np.delete(np.arange(len(self.border)), mine),
+            np.delete(np.arange(len(other.border)), theirs),
         )
         return Books(
             self.inflow + other.inflow,
             max(self.largest, other.largest),
             self.imbalance + other.imbalance + float(np.vdot(unpaid, unpaid)),
-            np.delete(np.append(self.border, other.border), met),
-            np.delete(np.concatenate([self.border_inflow, other.border_inflow]), met, axis=0),
+            np.append(self.border[left], other.border[right]),
+            np.concatenate([self.border_inflow[left], other.border_inflow[right]]),
         )
 
 

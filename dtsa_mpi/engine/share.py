@@ -16,14 +16,19 @@ class Outage(NamedTuple):
     channels: Ints
 
 
+class Ends(NamedTuple):
+    """Where a ledger's links have their other ends."""
+
+    pairs: Ints  # (2, pairs): both ends of the links within this rank
+    border: Ints  # the links to other ranks
+    border_names: Ints  # for each, a number that both its ends share; ascending
+
+
 @dataclass
 class LinkShare:
     part: Part
     outages: list[Outage] = field(default_factory=list)
-    # For a ledger: the index here of each link's other end, or −1 if that is on another rank,
-    # and a number that both ends of such a link share.
-    mates: Ints | None = None
-    border: Ints | None = None
+    ends: Ends | None = None
 
 
 @dataclass

@@ -11,7 +11,7 @@ from dtsa_mpi.engine import runtime
 from dtsa_mpi.engine.links.post import RANK
 from dtsa_mpi.engine.loop import LINK_HOOKS, PROBLEM_HOOKS
 from dtsa_mpi.engine.parts import Saved, Table, attach_code
-from dtsa_mpi.engine.reading import Books, Reading, add_tallies
+from dtsa_mpi.engine.reading import Books, Reading, add_tallies, total
 from dtsa_mpi.engine.share import LinkShare, Share
 
 if TYPE_CHECKING:
@@ -131,27 +131,17 @@ class Worker:
     @np.errstate(all="ignore")
     def read(self, k: int) -> Reading:
         self.moments.run("measure", self.agents, k)
-        unmixed = self.agents["unmixed"]
-        received = (self.raw(k) - self._by_row(unmixed)).sum(0) if len(unmixed) else np.zeros(0)
+        unmixed, trials = self.agents["unmixed"], self.agents["trials"]
+        received = total(self.raw(k) - self._by_row(unmixed)) if len(unmixed) else np.zeros(0)
         books, tallies = {}, {}
         for side, links in self.links.items():
-            books[side] = [self._books(*link) for link in links if link[0].mates is not None]
+            books[side] = [
+                Books.of(t["protocol.inflow"], trials, link.ends) for link, t in links if link.ends
+            ]
             if counts := [t["fate.tally"].T for _, t in links if "fate.tally" in t.fields]:
                 tallies[side] = add_tallies(*counts)
         sums = [self.moments[name].copy() for name in ("raw_mean", "mean", "scatter")]
         return Reading(len(self.rows), sums[0], sums[1], sums[2], received, books, tallies)
-
-    def _books(self, link: LinkShare, table: Table) -> Books:
-        assert link.mates is not None
-        assert link.border is not None
-        channels = table["protocol.inflow"]
-        inflow = channels.reshape(len(link.mates), self.agents["trials"], channels.shape[1])
-        inner = link.mates >= 0
-        unpaid = (inflow + inflow.take(link.mates, axis=0))[inner]
-        largest = np.abs(inflow).max(initial=0)
-        return Books(
-            inflow.sum(0), largest, np.vdot(unpaid, unpaid) / 2, link.border, inflow[~inner]
-        )
 
     def _tables(self) -> dict[str, Table]:
         links = {name: table for name, _, table in self._all_links()}

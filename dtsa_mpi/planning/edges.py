@@ -47,7 +47,8 @@ class Edges:
 
     @cached_property
     def reverse(self) -> Ints:
-        return self.find(self.sender, self.receiver)
+        """Every edge must have one. Sorting is quicker than a search for each."""
+        return np.argsort(self.sender * self.size + self.receiver)
 
     def lookup(self, matrix: csr_array, absent: float) -> Floats:
         stored = matrix.tocoo()

@@ -101,9 +101,7 @@ def _share(
         problem=Part.of(piece.part, agents, hooks, piece.saved),
         links={
             side: [
-                LinkShare(
-                    Part.of(w.part, agents, LINK_HOOKS, w.saved), list(w.outages), w.mates, w.border
-                )
+                LinkShare(Part.of(w.part, agents, LINK_HOOKS, w.saved), list(w.outages), w.ends)
                 for w in wired[side]
             ]
             for side in SIDES

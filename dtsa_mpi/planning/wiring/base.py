@@ -8,7 +8,7 @@ from dtsa_mpi.arrays import Array, Ints
 from dtsa_mpi.engine.links.post import Post
 from dtsa_mpi.engine.native.language import padded
 from dtsa_mpi.engine.parts import Saved
-from dtsa_mpi.engine.share import Outage
+from dtsa_mpi.engine.share import Ends, Outage
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.planning.placement import Placement
 from dtsa_mpi.planning.plan import Plan
@@ -23,8 +23,7 @@ class Wired(NamedTuple):
     saved: dict[str, Saved]
     ghosts: int = 0  # rows of other ranks that it copies in
     outages: tuple[Outage, ...] = ()
-    mates: Ints | None = None
-    border: Ints | None = None
+    ends: Ends | None = None
 
 
 def peers(ranks: Ints, sizes: Ints, start: int, slack: Ints | None = None) -> Ints:

@@ -14,27 +14,28 @@ from dtsa_mpi.engine.links.wire import Differences, Values
 from dtsa_mpi.engine.native.language import LANES, padded
 from dtsa_mpi.engine.parts import Saved, blank
 from dtsa_mpi.engine.philox import BATCH, key_for, stream_names
-from dtsa_mpi.engine.share import Outage
-from dtsa_mpi.planning.placement import group
+from dtsa_mpi.engine.share import Ends, Outage
+from dtsa_mpi.planning.placement import Placement
 from dtsa_mpi.planning.wiring.base import Wired, Wiring, peers
 from dtsa_mpi.problems.base import columns_of
 
 
 class ImperfectWiring(Wiring):
     def __iter__(self) -> Iterator[Wired]:
-        receivers = self.placement.rank[self.links.receiver]
-        for own, mine in enumerate(group(receivers, self.placement.ranks)):
-            yield self._wire(own, mine)
+        hosted = Placement(self.placement.rank[self.links.receiver], self.placement.ranks)
+        for own, mine in enumerate(hosted.rows):
+            yield self._wire(own, mine, hosted.position[self.links.reverse[mine]])
 
     def _key(self, purpose: str) -> int:
         return key_for(self.plan.experiment.seed, f"{self.side.label}{self.index} {purpose}")
 
-    def _wire(self, own: int, mine: Ints) -> Wired:
+    def _wire(self, own: int, mine: Ints, mates: Ints) -> Wired:
+        """`mates` are the links' other ends, each by its place on its own rank."""
         side, turn, trials, room = self.side, self.turn, self.trials, self.room
         links, channels = self.links, len(mine) * trials
-        ids, back = columns_of(mine, trials), links.reverse[mine]
+        ids = columns_of(mine, trials)
         remote = self.placement.rank[links.sender[mine]] != own
-        post, routes, mail_ids = self._mail(mine, remote)
+        post, routes, mail_ids = self._mail(mine, mates, remote)
         compressor = COMPRESSORS[turn.effects.compressor]
         codec = compressor.build(side.span.length)
         saved = dict.fromkeys(("held", "fate.newest", "fate.state"), Saved(ids))
@@ -70,10 +71,15 @@ class ImperfectWiring(Wiring):
             Outage(start, stop, columns_of(np.flatnonzero(np.isin(turn.edge[mine], cut)), trials))
             for start, stop, cut in turn.effects.outages
         )
-        if not side.ledger:
-            return Wired(part, saved, 0, outages)
-        mates = np.where(remote, -1, np.searchsorted(mine, back))
-        return Wired(part, saved, 0, outages, mates, np.minimum(mine, back)[remote])
+        return Wired(
+            part, saved, 0, outages, self._ends(mine, mates, remote) if side.ledger else None
+        )
+
+    def _ends(self, mine: Ints, mates: Ints, remote: Array) -> Ends:
+        names = np.minimum(mine, self.links.reverse[mine])
+        first, border = np.flatnonzero(~remote & (mine == names)), np.flatnonzero(remote)
+        border = border[np.argsort(names[border])]
+        return Ends(np.stack([first, mates[first]]), border, names[border])
 
     def _first_messages(self, mine: Ints) -> Floats:
         """r_ij = w_ij z_0 makes nothing flow until a message comes."""
@@ -84,7 +90,7 @@ class ImperfectWiring(Wiring):
         held = self.links.weight[mine, None] * own[:, side.span.first :][:, : self.room]
         return np.repeat(held, self.trials, axis=0)
 
-    def _mail(self, mine: Ints, remote: Array) -> tuple[Post, Ints, Ints]:
+    def _mail(self, mine: Ints, mates: Ints, remote: Array) -> tuple[Post, Ints, Ints]:
         """A round's mail: messages within the rank, then those to each rank, then those from each.
 
         Two ranks both list the messages between them in the order of the links they arrive on.
@@ -106,7 +112,7 @@ class ImperfectWiring(Wiring):
             routes[:, column + SIZE] = turn.size[message]
             routes[:, column + LEVEL] = turn.effects.level[turn.edge[message]]
         routes[inner, IN] = places[:first_out]
-        routes[inner, OUT] = routes[np.searchsorted(mine, back[inner]), IN]
+        routes[inner, OUT] = routes[mates[inner], IN]
         routes[leaving, OUT] = places[first_out:first_in]
         routes[coming, IN] = places[first_in:-1]
         slack = turn.effects.delay[turn.edge[mine[coming]]].astype(int) + self.side.settings.lag
