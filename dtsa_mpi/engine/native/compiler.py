@@ -75,8 +75,9 @@ def register_kernels() -> None:
 
     for function in language.KERNELS:
         extending.register_jitable(**OPTIONS)(function)
+    # Numba tries a named tuple's fields before any tuple's methods, so no method hides a field.
     for name in {f.__name__ for f in language.KERNELS if "." in f.__qualname__}:
-        extending.overload_method(types.BaseNamedTuple, name, jit_options=OPTIONS, strict=False)(
+        extending.overload_method(types.BaseTuple, name, jit_options=OPTIONS, strict=False)(
             select_method(name)
         )
 
