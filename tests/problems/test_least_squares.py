@@ -28,6 +28,41 @@ def test_coefficients_come_back_in_the_tables_units(keys, agents):
     assert summary["checks"]["average"]["state"] == "passed"
 
 
+def test_with_a_record_each_it_is_a_linear_problem_with_no_noise(tmp_path):
+    # Biased links part the centralized recursion from the mean, so that its matrix matters.
+    values = np.random.default_rng(0).normal(size=(12, 5))
+    pd.DataFrame(values, columns=list("abcdy")).to_csv(tmp_path / "t.csv", index=False)
+    standard = (values - values.mean(0)) / values.std(0)
+    rows, identity = np.column_stack([np.ones(12), standard[:, :4]]), np.eye(5)
+    A = [np.block([[identity, -np.outer(a, a)], [identity, 0 * identity]]) for a in rows]
+    b = np.hstack([-rows * standard[:, 4:], 0 * rows])
+    links, steps = {"loss": 0.4, "protocol": "naive"}, {"alpha0": 0.1, "beta0": 0.1}
+    fit, linear = (
+        run(Experiment(iterations=60, agents=12, trials=2, links=links, steps=steps, problem=keys))
+        for keys in (
+            {"table": tmp_path / "t.csv", "target": "y"},
+            {"A": np.array(A), "b": b, "noise_sd": 0},
+        )
+    )
+    assert fit.summary["average_gap"] > 1e-3
+    for name in ("x", "y", "central_x", "central_y"):
+        np.testing.assert_allclose(fit.state[name], linear.state[name], atol=1e-12)
+
+
+@pytest.mark.parametrize("labels", [["Rome", "Oslo", "Bern"], ["30", "10", "20"]])
+def test_records_go_to_the_node_of_their_label(tmp_path, labels):
+    third, first, second = labels
+    (tmp_path / "net.edges").write_text(f"{first} {second}\n{second} {third}\n")
+    rows = [(third, 1, 9), (first, 2, 0), (second, 4, 3), (first, 3, 0)]
+    pd.DataFrame(rows, columns=["site", "a", "y"]).to_csv(tmp_path / "t.csv", index=False)
+    problem = {"table": tmp_path / "t.csv", "target": "y", "split_by": "site"}
+    steps, W = {"alpha0": 1, "beta0": 1}, {"graph": tmp_path / "net.edges"}
+    result = run(Experiment(iterations=1, problem=problem, steps=steps, W=W))
+    # From zero, the intercept's x becomes −(agents / records) × the sum of its standard targets.
+    sums = np.array([-6, 0, 6]) / np.std([9, 0, 3, 0])
+    np.testing.assert_allclose(result.x[0, :, 0], -0.75 * sums, atol=1e-12)
+
+
 @needs_data
 def test_wine_on_abilene_with_four_bits():
     direct = json.loads((DATA / "expected.json").read_text())["tables"]["winequality-red.csv"][

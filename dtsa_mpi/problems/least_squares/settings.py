@@ -55,20 +55,20 @@ class LeastSquaresSettings(ProblemSettings):
             raise InputError(
                 f"{self.table} has {len(values):,} rows, too few for {context.agents:,} agents"
             )
-        records = (
-            np.array_split(np.arange(len(values)), context.agents)
-            if labels is None
-            else _by_label(labels, context.names)
+        if labels is None:
+            each, spare = divmod(len(values), context.agents)
+            return LeastSquares(
+                names, values, each + (np.arange(context.agents) < spare), self.batch
+            )
+        owner = _owners(labels, context.names)
+        return LeastSquares(
+            names, values[np.argsort(owner, kind="stable")], np.bincount(owner), self.batch
         )
-        return LeastSquares(names, values, records, self.batch)
 
 
-def _by_label(labels: Array, agents: tuple[str, ...] | None) -> list[Ints]:
-    """To the node of the same name if there is one; else ordered as a graph's nodes are."""
-    groups: dict[str, list[int]] = {}
-    for record, label in enumerate(labels.tolist()):
-        groups.setdefault(label, []).append(record)
-    seen = list(groups)
-    order = [seen[place] for place in np.argsort(number_nodes(seen)[0])]
-    order = np.array(order)[agent_order(order, agents, "problem.split_by")].tolist()
-    return [np.array(groups[label]) for label in order]
+def _owners(labels: Array, agents: tuple[str, ...] | None) -> Ints:
+    """The node of the same name if there is one; else labels are ordered as a graph's nodes are."""
+    place, names = number_nodes(labels.tolist())
+    ordered = names or list(map(str, range(place.max() + 1)))
+    places = np.arange(len(ordered))[agent_order(ordered, agents, "problem.split_by")]
+    return np.argsort(places)[place]
