@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from dtsa_mpi.errors import InputError
@@ -17,9 +17,11 @@ _QUOTED_COMMENT = re.compile(r'"[#%] [^"]*"[,;|\s]*')
 _DICTIONARY = re.compile(r"[^{]*[,;|\s](\{[^{}:]*: .*\})")
 
 
-def split_rows(path: Path, text: list[str]) -> tuple[str, list[int], list[Row]]:
+def split_rows(
+    path: Path, text: list[str], comments: Container[int]
+) -> tuple[str, list[int], list[Row]]:
     """The separator, and the line numbers and cells of the rows that hold anything."""
-    kept = [k for k, line in enumerate(text, 1) if line.strip() and not is_comment(line)]
+    kept = [k for k, line in enumerate(text, 1) if line.strip() and k not in comments]
     text = [_with_dictionary_quoted(line) if "{" in line else line for line in text]
     separator = _separator([text[k - 1] for k in kept[:100]])
     lines, rows = [], []
@@ -30,14 +32,20 @@ def split_rows(path: Path, text: list[str]) -> tuple[str, list[int], list[Row]]:
     return separator, lines, rows
 
 
-def is_comment(line: str) -> bool:
+def comments_in(text: list[str]) -> dict[int, str]:
+    """By line, without their marks."""
+    marked = ((k, line) for k, line in enumerate(text, 1) if "#" in line or "%" in line)
+    return {k: _comment_text(line) for k, line in marked if _is_comment(line)}
+
+
+def _is_comment(line: str) -> bool:
     line = line.lstrip()
     if line.startswith('"'):
         return bool(_QUOTED_COMMENT.fullmatch(line))
     return line.startswith(("#", "%")) and not SPREADSHEET_ERROR.match(line)
 
 
-def comment_text(line: str) -> str:
+def _comment_text(line: str) -> str:
     line = line.rstrip(",;| \t").lstrip()
     return (line[1:-1] if line.startswith('"') else line).lstrip("#%").strip()
 

@@ -22,7 +22,7 @@ from dtsa_mpi.inputs.cells import (
     lookalikes,
     to_float,
 )
-from dtsa_mpi.inputs.rows import Row, comment_text, is_comment, split_rows, split_spaced
+from dtsa_mpi.inputs.rows import Row, comments_in, split_rows, split_spaced
 from dtsa_mpi.inputs.text import notice, quoted, read_text
 
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
@@ -126,7 +126,8 @@ def read_sheet(path: Path) -> Sheet:
     text = read_text(path).split("\n")
     if text[0].lower().startswith("%%matrixmarket"):
         raise InputError(f"{path} is a Matrix Market file; end its name in .mtx")
-    separator, lines, rows = split_rows(path, text)
+    comments = comments_in(text)
+    separator, lines, rows = split_rows(path, text, comments)
     if not rows:
         raise InputError(f"{path} holds no data: it is empty or has only comments")
     width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
@@ -138,7 +139,6 @@ def read_sheet(path: Path) -> Sheet:
             break
     for line in lines[:first]:
         notice("%s, line %d: skipped %s as a title", path, line, quoted(text[line - 1]))
-    comments = {k: comment_text(line) for k, line in enumerate(text, 1) if is_comment(line)}
     _mention_commented_rows(path, text, comments, lines[first], separator, width)
     cells = _rectangle(path, rows[first:], lines[first:], width)
     sheet = Sheet(path, cells, np.array(lines[first:]), separator, comments)
@@ -180,7 +180,7 @@ def _rectangle(path: Path, rows: list[Row], lines: list[int], width: int) -> Arr
     while width > 1 and not any(row[width - 1 : width] > ("",) for row in ends):
         width -= 1
     for line, row in zip(lines, rows, strict=True):
-        if len(row) < width or any(row[width:]):
+        if len(row) != width and (len(row) < width or any(row[width:])):
             raise InputError(
                 f"{path}, line {line}: this row has {len(row)} cells and others have {width}; "
                 "give every row the same columns and separator, quote a name that holds the "
