@@ -14,10 +14,8 @@ from dtsa_mpi.experiment.network import Graph, Outage, Stragglers
 from dtsa_mpi.problems import KINDS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# These install or need a cluster; .ci/run and tests/cluster run them.
-ELSEWHERE = re.compile(
-    r"launch/(local|test)|benchmarks/|sbatch|qsub|source | ring\.toml|-n 16|tests/cluster"
-)
+# .ci/run and tests/cluster run these, except the benchmarks.
+ELSEWHERE = re.compile(r"launch/(local|test|hostfile)|benchmarks/|sbatch|qsub|source ")
 
 
 @pytest.mark.multirank
@@ -29,6 +27,7 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path):
         assert (page.parent / target).exists(), target
     for name in ("launch", "topologies"):
         (tmp_path / name).symlink_to(ROOT / name)
+    (tmp_path / "ring.toml").write_text("iterations = 100")  # The user's own experiment.
     path = {"PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])}
     modules, commands = [], []
     for number, (language, code) in enumerate(re.findall(r"```(\w+)\n(.*?)```", text, re.S)):

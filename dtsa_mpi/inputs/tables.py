@@ -13,6 +13,8 @@ from dtsa_mpi.inputs.sheets import Sheet, read_sheet
 from dtsa_mpi.inputs.text import listed, quoted, suggestion
 from dtsa_mpi.limits import require_memory
 
+TRUTHS = {"true": 1.0, "false": 0.0}
+
 
 @dataclass(frozen=True)
 class Table:
@@ -29,7 +31,10 @@ class Table:
         return len(self.sheet)
 
     def numbers(self, name: str) -> Floats:
-        return self.sheet.numbers(self._column(name), name)
+        cells = self.sheet.cells[:, (column := self._column(name))]
+        if all(cell.lower() in TRUTHS for cell in cells):
+            return np.array([TRUTHS[cell.lower()] for cell in cells])
+        return self.sheet.numbers(column, name)
 
     def labels(self, name: str) -> Array:
         cells = self.sheet.cells[:, self._column(name)]

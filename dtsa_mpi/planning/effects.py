@@ -1,5 +1,6 @@
 """Gives each link of a graph its loss, delay, outages, message size and speed."""
 
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment.network import ATTRIBUTE, Graph, Outage, split_compress
 from dtsa_mpi.graphs import Network
 from dtsa_mpi.inputs.by_agent import read_pairs
-from dtsa_mpi.inputs.text import notice
+from dtsa_mpi.inputs.text import notice, quoted
 from dtsa_mpi.limits import MAX_DELAY
 from dtsa_mpi.planning.edges import Edges
 from dtsa_mpi.planning.topology import find_agent
@@ -78,6 +79,11 @@ class Effects:
                     f"{', '.join(attributes) or 'none'}"
                 )
             values = self.edges.lookup(attributes[column], default)
+        elif isinstance(value, Path) and not os.path.exists(value):
+            raise InputError(
+                f"{name} is {quoted(value.name)}, which is neither a plain number, as 0.2, nor a "
+                f"file in {value.parent}"
+            )
         elif isinstance(value, Path | np.ndarray | csr_array):
             matrix = read_pairs(value, self._network.names) if isinstance(value, Path) else value
             if matrix.shape != (self.edges.size,) * 2:

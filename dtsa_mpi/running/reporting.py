@@ -27,9 +27,13 @@ def _add_prediction(result: Result, seconds: float) -> None:
     ):
         return
     assert result.folder
-    with progress.held():
-        experiment = Experiment.from_file(result.folder / "experiment.toml")
-        plan = make_plan(experiment, Crew(), topologies=result.topologies)
+    try:
+        with progress.held():
+            experiment = Experiment.from_file(result.folder / "experiment.toml")
+            plan = make_plan(experiment, Crew(), topologies=result.topologies)
+    except InputError as unreadable:  # The run itself can still be reported.
+        theory["no_prediction"] = str(unreadable)
+        return
     predicted, reason = expectation.affordable_prediction(plan, result.history["k"], seconds)
     result.prediction = History(predicted) if predicted else None
     result.summary["theory"] = expectation.compare(plan, result.history, predicted, reason)

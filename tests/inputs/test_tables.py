@@ -46,6 +46,13 @@ def test_refusals_name_the_place(write, text, message):
         use(read_table(write(text)))
 
 
+def test_truth_values_are_numbers_where_they_fill_a_column(write):
+    table = read_table(write("pandas,excel,mixed\nTrue,FALSE,True\nFalse,TRUE,2\n"))
+    assert [table.numbers(name).tolist() for name in ("pandas", "excel")] == [[1, 0], [0, 1]]
+    with pytest.raises(InputError, match="line 2, column 'mixed'"):
+        table.numbers("mixed")
+
+
 def test_a_row_taken_for_a_comment_is_announced(write, caplog):
     assert len(read_table(write("site,pH\na,1\n#2,5\n"))) == 1
     assert "line 3: skipped 1 rows" in caplog.text

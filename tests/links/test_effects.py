@@ -1,7 +1,8 @@
 import networkx as nx
 import numpy as np
 import pytest
-from helpers import assert_same_bits, linear
+from helpers import assert_same_bits, linear, metropolis
+from scipy.sparse import csr_array
 
 from dtsa_mpi import Experiment, InputError, run
 
@@ -112,6 +113,16 @@ def test_lag_lets_a_rank_run_ahead_of_a_straggler_and_says_so():
     assert "not reproducible" in repr(result)
 
 
+def test_a_zero_stored_in_one_direction_is_no_link():
+    dense = metropolis(nx.cycle_graph(5))
+    rows, columns = np.append(dense.nonzero(), [[0], [2]], axis=1)
+    stored = csr_array((dense[rows, columns], (rows, columns)))
+    assert stored.nnz == 16
+    assert_same_bits(
+        *(run(Experiment(iterations=50, W={"weights": w, "loss": 0.2})) for w in (dense, stored))
+    )
+
+
 DIRECTED = 0.5 * np.eye(4) + 0.5 * np.roll(np.eye(4), 1, axis=1)
 
 
@@ -125,6 +136,7 @@ DIRECTED = 0.5 * np.eye(4) + 0.5 * np.roll(np.eye(4), 1, axis=1)
         ({"outages": [{"start": 5, "stop": 9, "link": [0, 4]}]}, "cuts no link"),
         ({"outages": [{"start": 5, "stop": 9, "agent": 8}]}, "from 0 to 7"),
         ({"loss": 10}, "from 0 to 1"),
+        ({"loss": "20%"}, "W.loss is '20%', which is neither a plain number"),
         ({"loss": 0.9, "burst": 2}, "at least 9"),
         ({"delay": 0.5}, "whole number"),
         ({"delay": [5, 1]}, "least, most"),

@@ -171,6 +171,13 @@ def test_an_edited_copy_of_an_input_is_not_continued_on(inputs, tmp_path):
         dtsa_mpi.resume(tmp_path / "run", iterations=600)
 
 
+def test_a_run_whose_inputs_cannot_be_read_is_still_reported(inputs, tmp_path):
+    hurried = {"links.loss": 0, "links.delay": 0, "time_limit_seconds": 1e-9}
+    run(Experiment.from_file(inputs / "run.toml", hurried), out=tmp_path / "run")
+    shutil.rmtree(tmp_path / "run" / "inputs")
+    assert "A.csv does not exist" in dtsa_mpi.report(tmp_path / "run").read_text()
+
+
 def test_a_run_that_starts_at_its_solution_resumes(tmp_path):
     start = np.linalg.solve(A, linear(4)["b"].mean(0))
     run(Experiment(iterations=10, problem=linear(4, start=start)), out=tmp_path)

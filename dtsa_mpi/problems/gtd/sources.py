@@ -113,9 +113,7 @@ def read_log(path: Path, gamma: float, features: Floats | None, by_state: bool) 
     if unused := [name for name in table.names if name not in known]:
         notice("%s: the columns %s are not used.", path, listed(unused))
     for end in ends:
-        flags = [str(label).lower() for label in table.labels(end)]
-        spelt = set(flags) <= {"true", "false"}
-        after = np.where(np.equal(flags, "true") if spelt else table.numbers(end) != 0, END, after)
+        after = np.where(table.numbers(end) != 0, END, after)
     ratio = table.numbers("rho") if "rho" in table.names else np.ones(len(steps))
     if ratio.min() < 0:
         raise InputError(f"{path} has a negative importance weight in its column rho")
