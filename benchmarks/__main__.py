@@ -1,7 +1,7 @@
 import argparse
 import platform
 
-from benchmarks import features, many_agents, messages, whole_runs
+from benchmarks import components, features, many_agents, messages, whole_runs
 from dtsa_mpi import doctor
 
 SECTIONS = {
@@ -16,6 +16,10 @@ SECTIONS = {
     "sweep": whole_runs.sweep,
     "checkpoints": whole_runs.checkpoints,
     "features": features.features,
+    "tools": features.tools,
+    "files": components.files,
+    "graphs": components.graphs,
+    "predictions": components.predictions,
 }
 
 parser = argparse.ArgumentParser(prog="benchmarks/run")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,7 @@ DATA = ROOT.parent / "shared" / "data"
 DTSA = [sys.executable, "-m", "dtsa_mpi"]
 REPEATS = int(os.environ.get("REPEATS", 3))
 SECONDS = 1.5  # of each timed loop
+T = TypeVar("T")
 Timer = Callable[[], float]
 
 
@@ -46,13 +47,13 @@ def execute(command: Sequence[Any], ranks: int = 0) -> str:
     return done.stdout
 
 
-def stopwatch(action: Callable[[], object]) -> Timer:
-    def timer() -> float:
-        began = time.perf_counter()
-        action()
-        return time.perf_counter() - began
+def timed(function: Callable[..., T], *arguments: Any, **options: Any) -> tuple[T, float]:
+    began = time.perf_counter()
+    return function(*arguments, **options), time.perf_counter() - began
 
-    return timer
+
+def stopwatch(action: Callable[[], object]) -> Timer:
+    return lambda: timed(action)[1]
 
 
 def baseline(name: str, *arguments: Any, ranks: int = 0) -> Timer:

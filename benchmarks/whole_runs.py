@@ -4,7 +4,6 @@ import json
 import os
 import sys
 import tempfile
-import time
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,18 @@ from typing import Any
 import tomli_w
 
 import dtsa_mpi
-from benchmarks.timing import DTSA, Timer, baseline, execute, medians, ours, row, stopwatch, table
+from benchmarks.timing import (
+    DTSA,
+    Timer,
+    baseline,
+    execute,
+    medians,
+    ours,
+    row,
+    stopwatch,
+    table,
+    timed,
+)
 from dtsa_mpi.engine.crew import Crew
 from dtsa_mpi.planning.plan import make_plan
 from dtsa_mpi.running.driver import Driver
@@ -76,7 +86,7 @@ def start() -> None:
 def million() -> None:
     table("One step, -n 1, folder written", "Seconds", "GB")
     for family in ("ring:{}", "random-regular:{},degree=4"):
-        for graph in map(family.format, (10**5, 10**6)):
+        for graph in map(family.format, (10**5, 3 * 10**5, 10**6)):
             words = [
                 "run",
                 "-n",
@@ -88,9 +98,8 @@ def million() -> None:
                 "--out",
                 new_folder(),
             ]
-            began = time.perf_counter()
-            kilobytes = int(execute([sys.executable, "-c", PEAK_MEMORY, *DTSA, *words]).split()[-1])
-            row(graph, time.perf_counter() - began, kilobytes / 1e6)
+            output, seconds = timed(execute, [sys.executable, "-c", PEAK_MEMORY, *DTSA, *words])
+            row(graph, seconds, int(output.split()[-1]) / 1e6)
 
 
 def sweep() -> None:
