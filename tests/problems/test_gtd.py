@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import DATA, needs_data
 
@@ -170,6 +171,37 @@ def test_a_logs_own_features_are_used_unless_others_are_asked_for(tmp_path):
         gtd(1, transitions=log, gamma=0.5, features=np.eye(2))
 
 
+@pytest.mark.parametrize(
+    ("names", "flags", "ends"),
+    [
+        ("terminated,truncated,done", ["0,0,0", "0,1,1"], False),
+        ("terminated,truncated,done", ["0,0,0", "1,0,1"], True),
+        ("truncated,done", ["0,0", "1,1"], False),
+        ("truncated,done", ["1,0", "0,1"], True),
+        ("truncated", ["0", "1"], False),
+    ],
+)
+def test_a_time_limit_does_not_end_the_value(tmp_path, names, flags, ends):
+    rows = "".join(f"0,0,1,{row}\n" for row in flags)
+    (tmp_path / "log.csv").write_text(f"state,next_state,reward,{names}\n{rows}")
+    value = 1 / (1 - 0.9 * (0.5 if ends else 1))
+    assert gtd(1, transitions=tmp_path / "log.csv", gamma=0.9).y_star == pytest.approx([value])
+
+
+def test_a_logs_columns_go_by_their_numbers_and_names(tmp_path):
+    (tmp_path / "net.edges").write_text("Oslo Rome\nRome Bern\n")
+    columns = {f"{way}phi_{i}": np.eye(12)[i] for i in range(12) for way in ("", "next_")}
+    paid = {"Oslo": 1, "Rome": 2, "Bern": 6}
+    columns |= {f"reward_{name}": rate * np.arange(1, 13) for name, rate in paid.items()}
+    pd.DataFrame(columns).sort_index(axis=1).to_csv(tmp_path / "log.csv", index=False)
+    problem = {"transitions": tmp_path / "log.csv", "gamma": 0}
+    result = run(Experiment(iterations=1, problem=problem, W={"graph": tmp_path / "net.edges"}))
+    np.testing.assert_allclose(result.y_star, 3 * np.arange(1, 13))
+    # From zero, the first step moves each x in proportion to its agent's reward.
+    moved = result.x[0].sum(1)
+    np.testing.assert_allclose(moved / moved[0], list(paid.values()))
+
+
 TWO_STATES = {"P": [[0, 1], [0, 1]], "rewards": [[1, 0]], "features": np.eye(2), "start": [1, 0]}
 
 
@@ -178,6 +210,11 @@ def test_an_absorbing_state_that_pays_nothing_ends_the_episode(tmp_path, more):
     result = gtd(2e4, mdp=save_mdp(tmp_path, **TWO_STATES | more))
     assert result.y_star == pytest.approx([1, 0])
     assert relative_error(result, [1, 0]) < 0.02
+
+
+def test_a_discount_in_the_experiment_acts_as_one_in_the_file(tmp_path):
+    mdp = save_mdp(tmp_path, **TWO_STATES, behaviour=[0.5, 0.5])
+    assert gtd(1, mdp=mdp, gamma=1).y_star == pytest.approx([1, 0])
 
 
 @pytest.mark.parametrize(

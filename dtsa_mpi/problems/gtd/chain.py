@@ -34,6 +34,7 @@ class Chain:
     rewards: Floats | None = None  # (agents, states): each agent's own, added to the common one
     theta0: Floats | None = None
     independent_states: bool = False
+    labels: list[str] | None = None  # of the rows of `rewards`
 
     def visits(self) -> Floats:
         """The share of steps spent in each state, in the long run."""

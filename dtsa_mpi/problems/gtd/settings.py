@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field, PlainValidator, model_validator
 
 from dtsa_mpi.errors import InputError
+from dtsa_mpi.inputs.by_agent import agent_order
 from dtsa_mpi.inputs.text import suggestion
 from dtsa_mpi.limits import require_memory
 from dtsa_mpi.problems.base import Context, Draft, ProblemSettings
@@ -72,7 +73,7 @@ class GtdSettings(ProblemSettings):
                 self.transitions, self.gamma or 0.0, own, self.features is not None
             )
         if isinstance(self.mdp, Path):
-            chain = sources.read_mdp(self.mdp)
+            chain = sources.read_mdp(self.mdp, self.gamma)
         elif str(self.mdp).startswith(GYMNASIUM):
             policy, behaviour = (
                 None if p is None else read(p) for p in (self.policy, self.behaviour)
@@ -100,6 +101,7 @@ class GtdSettings(ProblemSettings):
         # Built-in tasks have one reward, so by default the agents' are set apart, keeping the mean.
         spread = float(chain.rewards is None) if self.heterogeneity is None else self.heterogeneity
         rewards = np.zeros((1, len(chain.start))) if chain.rewards is None else chain.rewards
+        rewards = rewards[agent_order(chain.labels, context.names, self.transitions)]
         rows = context.agents if spread else len(rewards)
         size = 8.0 * (40 * d * d + 4 * rows * len(chain.start) + 4 * states * d)
         require_memory(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dtsa_mpi.arrays import Floats
+from dtsa_mpi.arrays import Array, Floats
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.inputs.matrices import read_arrays
 from dtsa_mpi.inputs.tables import Table, read_table
@@ -22,11 +22,12 @@ from dtsa_mpi.problems.gtd.chain import (
 )
 
 NEEDED, OPTIONAL = ("P", "rewards", "features", "gamma"), ("start", "behaviour", "theta0")
-ENDINGS = ("done", "terminal", "terminated")
+NUMBERED = re.compile(r"\D*(\d{1,9})")
 AGGREGATE = re.compile(r"rewards?[\W_]*(total|sum|mean|avg|average|team|global|cum\w*)?", re.I)
 
 
-def read_mdp(path: Path) -> Chain:
+def read_mdp(path: Path, gamma: float | None) -> Chain:
+    """`gamma`, if given, replaces the file's."""
     arrays = read_arrays(path)
     if not set(NEEDED) <= set(arrays) <= {*NEEDED, *OPTIONAL}:
         raise InputError(
@@ -50,7 +51,7 @@ def read_mdp(path: Path) -> Chain:
     elif "behaviour" in arrays:
         behaviour = chances("behaviour", states, states)
     theta0 = take("theta0", features.shape[1]) if "theta0" in arrays else None
-    gamma = float(take("gamma", 1)[0])
+    gamma = float(take("gamma", 1)[0]) if gamma is None else gamma
     if not 0 <= gamma <= 1:
         raise InputError(f"gamma in {path} is {gamma:g} and must be from 0 to 1")
     rewards = take("rewards", None, states)
@@ -63,8 +64,28 @@ def read_mdp(path: Path) -> Chain:
     return Chain(matrix_outcomes(P, behaviour), features, start, gamma, rewards, theta0, by_state)
 
 
+def numbered_columns(table: Table, prefix: str) -> list[str]:
+    """By their numbers if all have one, since sorted as text phi_10 comes before phi_2."""
+    names = [name for name in table.names if name.startswith(prefix)]
+    numbers = {name: int(found[1]) for name in names if (found := NUMBERED.fullmatch(name))}
+    return sorted(names, key=numbers.__getitem__) if len(numbers) == len(names) else names
+
+
+def _endings(table: Table) -> tuple[Array, list[str]]:
+    """Which rows reach a terminal state, and the columns that say so. A time limit is no end."""
+    named = {name.lower(): name for name in table.names}
+    if sure := [named[word] for word in ("terminated", "terminal") if word in named]:
+        return np.any([table.numbers(name) for name in sure], axis=0), sure
+    if "done" not in named:
+        return np.zeros(len(table), bool), []
+    done = table.numbers(named["done"]) != 0
+    if "truncated" in named and done[cut := table.numbers(named["truncated"]) != 0].all():
+        return done & ~cut, [named["done"], named["truncated"]]
+    return done, [named["done"]]
+
+
 def _reward_columns(table: Table, path: Path) -> list[str]:
-    names = [name for name in table.names if name.startswith("reward")]
+    names = numbered_columns(table, "reward")
     unnumbered = [name for name in names if not re.fullmatch(r"rewards?[\W_]*\d+", name)]
     mixed = len(unnumbered) < len(names)
     odd = [name for name in unnumbered if mixed or AGGREGATE.fullmatch(name)]
@@ -84,7 +105,7 @@ def read_log(path: Path, gamma: float, features: Floats | None, by_state: bool) 
     table = read_table(path)
     steps, paid = np.arange(len(table)), _reward_columns(table, path)
     rewards = np.array([table.numbers(name) for name in paid])
-    phis = [name for name in table.names if name.startswith("phi")]
+    phis = numbered_columns(table, "phi")
     if phis and not by_state:
         used = [*phis, *("next_" + name for name in phis)]
         columns = np.array([table.numbers(name) for name in used])
@@ -108,12 +129,10 @@ def read_log(path: Path, gamma: float, features: Floats | None, by_state: bool) 
         raise InputError(
             f"{path} needs columns state and next_state, or phi_0, next_phi_0 and so on"
         )
-    ends = [name for name in table.names if name.lower() in ENDINGS]
+    ended, ends = _endings(table)
     known = {*used, *paid, *ends, "rho"}
     if unused := [name for name in table.names if name not in known]:
         notice("%s: the columns %s are not used.", path, listed(unused))
-    for end in ends:
-        after = np.where(table.numbers(end) != 0, END, after)
     ratio = table.numbers("rho") if "rho" in table.names else np.ones(len(steps))
     if ratio.min() < 0:
         raise InputError(f"{path} has a negative importance weight in its column rho")
@@ -124,6 +143,8 @@ def read_log(path: Path, gamma: float, features: Floats | None, by_state: bool) 
         np.zeros(len(steps)),
         np.roll(steps, -1),
         before.astype(np.int64),
-        after.astype(np.int64),
+        np.where(ended, END, after).astype(np.int64),
     )
-    return Chain(outcomes, features, np.full(len(steps), 1 / len(steps)), gamma, rewards)
+    labels = [re.sub(r"^rewards?[\W_]*", "", name) for name in paid] if len(paid) > 1 else None
+    start = np.full(len(steps), 1 / len(steps))
+    return Chain(outcomes, features, start, gamma, rewards, labels=labels)
