@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from dtsa_mpi.arrays import Floats
+from dtsa_mpi.arrays import Array, Floats
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.graphs.attributes import column_attributes
 from dtsa_mpi.graphs.links import are_plain_numbers, from_links, number_nodes
@@ -30,6 +30,7 @@ from dtsa_mpi.inputs.text import listed, quoted
 _SOURCE, _TARGET = "source|src|origin|sender", "target|dst|dest|destination|receiver"
 # These also occur as the names of nodes, so they head columns only if no link uses them.
 _PAIR = re.compile(rf"u v|i j|({NODE_NOUN}+)[1aui] \1[2bvj]")
+_SERIALS = ("no", "nr", "num", "number", "row", "line", "branch", "arc")
 _MOST_SEARCHED = 100
 
 
@@ -49,6 +50,24 @@ def _paired_columns(header: Iterable[str]) -> tuple[int, int] | None:
     return next(((i, j) for i, j in pairs if _PAIR.fullmatch(f"{words[i]} {words[j]}")), None)
 
 
+def _are_twins(first: str, second: str) -> bool:
+    """As bus1 and bus2 are, or a and b."""
+    return bool(first and second) and second == first[:-1] + chr(ord(first[-1]) + 1)
+
+
+def _ends_may_come_later(header: Row, columns: Array) -> bool:
+    """Whether two later columns share values, under twin headings or after the links' numbers."""
+    words = [plain(heading) for heading in header][:_MOST_SEARCHED]
+    places = [k for k in range(len(words) - 1) if _are_twins(words[k], words[k + 1])]
+    if 0 in places:
+        return False
+    if (is_id_heading(header[0]) or words[0] in _SERIALS) and len(set(columns[0])) == len(
+        columns[0]
+    ):
+        places.append(1)
+    return any(not set(columns[k]).isdisjoint(columns[k + 1]) for k in places)
+
+
 def _ends(header: Row, body: Sheet, start: int) -> tuple[int, int]:
     """`from` and `to` may head times, and `start` and `end` often do, so surer words come first."""
     likely = [endpoint_columns(header, f"{_SOURCE}|from", f"{_TARGET}|to"), _paired_columns(header)]
@@ -59,10 +78,10 @@ def _ends(header: Row, body: Sheet, start: int) -> tuple[int, int]:
     if ends := endpoint_columns(header):
         doubt = min(ends) > start + 1 and plain(header[ends[0]]) == "start"
     else:
-        # Under `id`, distinct values may be the links' own numbers, with the nodes after them.
-        ends, (ids, *rest) = (start, start + 1), body.cells.T[start : start + 3]
-        serial = bool(header) and is_id_heading(header[start]) and len(set(ids)) == len(ids)
-        doubt = serial and len(rest) == 2 and not set(rest[0]).isdisjoint(rest[1])
+        ends = start, start + 1
+        doubt = len(header) > start + 2 and _ends_may_come_later(
+            header[start:], body.cells.T[start:]
+        )
     if doubt:
         raise InputError(
             f"{body.path}: it is unclear which of the columns {listed(header)} are the ends of "

@@ -51,6 +51,7 @@ def test_nodes_that_are_tuples_are_not_cut_apart(tmp_path):
         ("start,end,source,target", "{t},{end},{u},{v}"),
         ("id,start,end", "{k},{u},{v}"),
         ("id,neighbour,km", "{u},{v},{t}"),
+        ("bus1,bus2,bus3", "{u},{v},1"),
     ],
 )
 def test_the_columns_of_the_ends_are_found(write, header, row):
@@ -58,7 +59,14 @@ def test_the_columns_of_the_ends_are_found(write, header, row):
 
 
 @pytest.mark.parametrize(
-    ("header", "row"), [("id,von,nach", "{k},{u},{v}"), ("tx,rx,start,end", "{u},{v},{t},{end}")]
+    ("header", "row"),
+    [
+        ("id,von,nach", "{k},{u},{v}"),
+        ("branch,von,nach", "{k},{u},{v}"),
+        ("km,kv,bus1,bus2", "{t},{end},{u},{v}"),
+        ("weight,a,b", "1,{u},{v}"),
+        ("tx,rx,start,end", "{u},{v},{t},{end}"),
+    ],
 )
 def test_doubt_about_the_ends_is_refused(write, header, row):
     with pytest.raises(InputError, match="head them 'source' and 'target'"):
