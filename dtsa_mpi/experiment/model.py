@@ -144,7 +144,13 @@ class Experiment(Section):
     def from_file(cls, path: str | Path, overrides: Mapping[str, Any] | None = None) -> Self:
         """Read a TOML file. `overrides` maps dotted keys to values, as `--set` does."""
         path = Path(path)
-        return cls._build(_parse(path), overrides or {}, path.absolute().parent)
+        experiment = cls._build(_parse(path), overrides or {}, path.absolute().parent)
+        # A key that is given one value is no longer swept.
+        axes = {
+            ",".join(key for key in keys.split(",") if key.strip() not in (overrides or {})): values
+            for keys, values in experiment.sweep.items()
+        }
+        return experiment.changed(sweep={keys: v for keys, v in axes.items() if keys})
 
     def with_settings(self, overrides: Mapping[str, Any]) -> Self:
         """A copy with some dotted keys changed, such as {"W.loss": 0.2}."""

@@ -54,7 +54,7 @@ def likely_cause(plan: Plan) -> str:
         remedy = (
             "make alpha0 and beta0 smaller, raise offset, or leave [steps] out for automatic ones"
             if plan.problem.chooses_steps
-            else "make alpha0 and beta0 smaller, or raise offset"
+            else "make alpha0 and beta0 smaller, raise offset, or see that no drift returns NaN"
         )
         return f"{first}, are probably too large for this problem and these graphs; {remedy}"
     culprit = (

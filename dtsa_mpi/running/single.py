@@ -45,13 +45,19 @@ def _reopen(folder: Path, experiment: Experiment, crew: Crew) -> tuple[Plan, Che
             f"{folder} cannot be resumed: its drift may keep state that was not saved. If it "
             "depends only on k, x, y and its generator, begin runs with resumable = True"
         )
-    for name, digest in files.read_json(folder / "summary.json")["private_files"].items():
+    summary = files.read_json(folder / "summary.json")
+    for name, digest in summary["private_files"].items():
         if plan.problem.fingerprints.get(name) != digest:
             raise InputError(
                 f"{name} has changed since {folder} was begun, and it keeps no copy; restore the "
                 "file"
             )
     path = folder / "checkpoint.npz"
+    if summary["status"] in ("done", "stopped") and not path.exists():
+        raise InputError(
+            f"{path} is missing, and starting again would overwrite the results; restore it, or "
+            f"run {folder / 'experiment.toml'} with another --out"
+        )
     checkpoint = Checkpoint.load(path) if path.exists() else None
     if checkpoint and checkpoint.k > experiment.iterations:
         raise InputError(

@@ -118,6 +118,7 @@ def from_the_future(path):
         ("checkpoint.npz", lambda path: path.write_bytes(path.read_bytes()[:999]), "is damaged"),
         ("checkpoint.npz", lambda path: np.savez(path, index=np.array([{}], object)), "is damaged"),
         ("checkpoint.npz", from_the_future, "has format 3"),
+        ("checkpoint.npz", lambda path: path.unlink(), "is missing"),
         ("networks.npz", lambda path: path.unlink(), "is missing"),
         ("summary.json", replace('"format": 2', '"format": 7'), "has format 7"),
         ("experiment.toml", replace("trials = 1", "trials = 2"), "no longer fits"),
@@ -162,6 +163,15 @@ def test_a_run_of_format_1_on_a_misread_chain_opens_and_goes_no_further(tmp_path
     assert {path: path.read_bytes() for path in before} == before
     result = dtsa_mpi.load(folder)
     assert (result.history["k"][-1], result.y.shape[:2]) == (100, (1, 2))
+
+
+def test_a_log_of_format_1_keeps_the_order_of_features_that_it_began_with(tmp_path):
+    folder = shutil.copytree(ROOT / "tests" / "runs" / "format-1-unordered", tmp_path / "run")
+    dtsa_mpi.resume(folder, iterations=20)
+    resumed = dtsa_mpi.resume(folder, iterations=30)
+    assert_same_bits(resumed, run(Experiment.from_file(folder / "experiment.toml")))
+    # Two states in turn, worth 4/3 and 2/3, whose features are 1 and 2.
+    np.testing.assert_allclose(resumed.y_star, [4 / 3, 1 / 3])
 
 
 def test_an_edited_copy_of_an_input_is_not_continued_on(inputs, tmp_path):

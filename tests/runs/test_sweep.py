@@ -56,6 +56,16 @@ def test_run_again_it_does_only_what_is_missing_damaged_or_changed(tmp_path):
     assert longer.to_pandas()["iterations"].tolist() == [60] * 3
 
 
+def test_a_key_that_is_set_is_no_longer_swept(tmp_path):
+    (tmp_path / "e.toml").write_text(
+        'iterations = 10\n[sweep]\nseed = [1, 2, 3]\n"W.every,V.every" = [1, 2]\n'
+    )
+    experiment = Experiment.from_file(tmp_path / "e.toml", {"seed": 7, "V.every": 5})
+    points = dtsa_mpi.sweep(experiment, out=tmp_path / "out").points
+    rates = [[point.load().summary[f"every_{side}"] for side in "WV"] for point in points]
+    assert rates == [[1, 5], [2, 5]]
+
+
 def test_a_point_that_diverges_is_a_row(tmp_path):
     study = Experiment(
         iterations=100, steps={"alpha0": 1, "beta0": 1}, sweep={"steps": {"alpha0": [1e4, 0.5]}}
