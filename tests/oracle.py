@@ -57,19 +57,26 @@ def every(period, *matrices):
     return at_step
 
 
-def ledger(A, b, fast, W, steps, iterations, delay=0, up=lambda k: True, kappa=0.0, start=0):
-    """The edge ledger on one graph. `up(k)[i, j]` says whether j's message of step k reaches i."""
+def ledger(
+    A, b, fast, W, steps, iterations, delay=0, up=lambda k: True, kappa=0.0, start=0, pace=1.0
+):
+    """The edge ledger on one graph, or on a stack of them in turn.
+
+    `up(k)[i, j]` says whether j's message of step k reaches i.
+    """
     z = np.zeros_like(b) + start
-    w = (W - np.diag(np.diag(W)))[..., None]
-    F, r, sent = np.zeros((len(b), *b.shape)), w * z[:, None], []
+    w = (np.reshape(W, (-1, len(b), len(b))) * (1 - np.eye(len(b))))[..., None]
+    F, r, sent = np.zeros((len(w), len(b), *b.shape)), w * z[:, None], []
     average = z
     for k in range(iterations):
-        sent.append(w * z[:, None] - F / 2)
-        if k >= delay:
-            arrives = np.broadcast_to(up(k - delay), W.shape)[..., None]
-            r = np.where(arrives, sent[k - delay].swapaxes(0, 1), r)
-        f = r - w * z[:, None] - F / 2
-        z = z + f.sum(1) + kappa * F.sum(1) - gains(k, fast, b.shape[1], **steps) * drift(A, b, z)
-        F = F + f
+        t, then = k % len(w), k - delay * len(w)
+        sent.append(w[t] * z[:, None] - F[t] / 2)
+        if then >= 0:
+            arrives = np.broadcast_to(up(then), (len(b), len(b)))[..., None]
+            r[t] = np.where(arrives, sent[then].swapaxes(0, 1), r[t])
+        f = pace * (r[t] - w[t] * z[:, None] - F[t] / 2)
+        pull = gains(k, fast, b.shape[1], **steps) * drift(A, b, z)
+        z = z + f.sum(1) + kappa * F.sum((0, 2)) - pull
+        F[t] += f
         average = average + 4 / (k + 4) * (z - average)
     return average if kappa else z

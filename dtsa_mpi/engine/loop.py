@@ -17,9 +17,9 @@ from dtsa_mpi.engine.schedule import Schedule
 
 # A row of hook addresses starts with the address of the part, then that of the agents.
 PROBLEM_HOOKS = ("drift", "settle")
-LINK_HOOKS = ("send", "mix", "drain")
+LINK_HOOKS = ("send", "mix", "drain", "correct")
 DRIFT, SETTLE = 2, 3
-SEND, MIX, DRAIN = 2, 3, 4
+SEND, MIX, DRAIN, CORRECT = 2, 3, 4, 5
 
 
 @kernel
@@ -35,6 +35,7 @@ class TimeScale(NamedTuple):
     schedule: Schedule
     every: int
     links: Ints  # hook addresses of each graph that is used in turn
+    kappa: float  # of the accelerated method's correction; 0 for the paper's
 
     @kernel
     def turn(self, k: int) -> int:
@@ -51,12 +52,15 @@ class TimeScale(NamedTuple):
     @kernel
     def update(self, agents: Agents, k: int, step: float) -> int:
         """z ← (mixed z) − step × drift."""
-        first, length = self.span
+        (first, length), turn = self.span, self.turn(k)
+        if self.kappa and turn >= 0:
+            # Each graph of a list holds only a part of what has flowed.
+            for graph in range(len(self.links)):
+                _invoke(self.links, graph, CORRECT, k, -self.kappa / step)
         for c in range(len(agents.unmixed)):
             unmixed, g = at(agents.unmixed, c, first), agents.upcoming(k, c, first)
             for q in range(0, length, LANES):
                 store(unmixed, q, fma(-step, load(g, q), load(unmixed, q)))
-        turn = self.turn(k)
         if turn >= 0:
             return _invoke(self.links, turn, MIX, k, step)
         for c in range(agents.rows * agents.trials):

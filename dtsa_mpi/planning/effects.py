@@ -57,6 +57,15 @@ class Effects:
     def longest_delay(self) -> int:
         return int((self.delay + self.jitter).max(initial=0))
 
+    @property
+    def staleness(self) -> Floats:
+        """About the mean age, in rounds, of the message in use on each link; 0 on a dead one."""
+        with np.errstate(all="ignore"):
+            lost_again = self.to_bad[1] * self.loss_when[1]
+            held = self.loss / (1 - lost_again) + self.failure / (1 - self.failure)
+        held = np.nan_to_num(held, posinf=0)
+        return np.where(self.dead, 0, self.delay + self.jitter / 2 + self._settings.lag + held)
+
     def describe(self, edge: int) -> str:
         ends = self.edges.sender[edge], self.edges.receiver[edge]
         names = self._network.names

@@ -56,6 +56,10 @@ class Plan:
     def perfect(self) -> bool:
         return self.W.perfect and self.V.perfect
 
+    @property
+    def accelerated(self) -> bool:
+        return self.experiment.method == "accelerated"
+
     def with_steps(self, steps: Steps) -> "Plan":
         settings = StepSettings(**{name: float(value) for name, value in steps._asdict().items()})
         return replace(self, steps=steps, experiment=self.experiment.changed(steps=settings))
@@ -142,7 +146,7 @@ def make_plan(
     problem, given = problem.on_links(fresh), experiment.steps
     if (steps := _given_steps(given, problem)) is None:
         delay, chosen = max(W.longest_delay, V.longest_delay), {} if chosen is None else chosen
-        if (key := (W.period, V.period, delay, fresh)) not in chosen:
+        if (key := (W.period, V.period, W.lag, V.lag, delay, fresh)) not in chosen:
             chosen[key] = problem.automatic_steps(W.mixing, V.mixing, delay)
         steps = chosen[key]
     slow = experiment.stragglers.agents if experiment.stragglers else []

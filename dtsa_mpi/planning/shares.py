@@ -4,7 +4,7 @@ import numpy as np
 
 from dtsa_mpi.arrays import Floats, Ints
 from dtsa_mpi.engine import runtime
-from dtsa_mpi.engine.agents import Agents, Span
+from dtsa_mpi.engine.agents import Agents
 from dtsa_mpi.engine.loop import LINK_HOOKS, PROBLEM_HOOKS, Loop, Straggler, TimeScale
 from dtsa_mpi.engine.moments import Moments
 from dtsa_mpi.engine.parts import Part, Saved, blank
@@ -14,6 +14,7 @@ from dtsa_mpi.engine.share import SIDES, LinkShare, Share
 from dtsa_mpi.limits import require_memory
 from dtsa_mpi.planning.placement import Placement
 from dtsa_mpi.planning.plan import Plan
+from dtsa_mpi.planning.side import Side
 from dtsa_mpi.planning.wiring import Wired, wire
 from dtsa_mpi.problems.base import Piece, columns_of
 
@@ -24,9 +25,7 @@ LONGEST_BLOCK = 1 << 14
 def require_room(plan: Plan) -> None:
     """Rank 0 gathers the whole state, for checkpoints and for the result."""
     problem, experiment = plan.problem, plan.experiment
-    links = sum(
-        s.bytes_per_trial for s in plan.sides if not s.perfect or experiment.method != "paper"
-    )
+    links = sum(s.bytes_per_trial for s in plan.sides if not s.perfect or plan.accelerated)
     require_memory(
         experiment.trials * (6.0 * 8 * (problem.rows + 2) * problem.shape.width + 3.0 * links),
         f"a run of {experiment.trials:,} trials with {problem.agents:,} agents",
@@ -58,7 +57,7 @@ def _agents(plan: Plan, rows: Ints, start: Floats, ghosts: int, audited: bool) -
         key=key_for(plan.experiment.seed, "noise"),
         tape=blank(tape_steps(plan), trials, problem.tape_channels * width),
         unmixed=first if audited else blank(0, width),
-        average=first if plan.experiment.method == "accelerated" else blank(0, width),
+        average=first if plan.accelerated else blank(0, width),
         runtime=blank(runtime.SLOTS, dtype=np.int64),
     )
 
@@ -74,14 +73,15 @@ def _share(
         plan.experiment.stragglers,
     )
 
-    def time_scale(side: str, span: Span, step0: float, decay: float, every: int) -> TimeScale:
-        hooks = blank(len(wired[side]), 2 + len(LINK_HOOKS), dtype=np.int64)
-        return TimeScale(span, Schedule.of(step0, steps.offset, decay), every, hooks)
+    def time_scale(side: Side, step0: float, decay: float) -> TimeScale:
+        hooks = blank(len(wired[side.label]), 2 + len(LINK_HOOKS), dtype=np.int64)
+        schedule = Schedule.of(step0, steps.offset, decay)
+        return TimeScale(side.span, schedule, side.every, hooks, side.kappa * plan.accelerated)
 
     loop = Loop(
         problem=blank(1, 2 + len(PROBLEM_HOOKS), dtype=np.int64),
-        x=time_scale("W", agents.shape.x, steps.alpha0, steps.alpha_decay, plan.W.every),
-        y=time_scale("V", agents.shape.y, steps.beta0, steps.beta_decay, plan.V.every),
+        x=time_scale(plan.W, steps.alpha0, steps.alpha_decay),
+        y=time_scale(plan.V, steps.beta0, steps.beta_decay),
         straggler=Straggler(
             round(pause * 1e6),
             slow.probability if slow else 0.0,

@@ -72,7 +72,7 @@ class Side:
         self.longest_delay = max(e.longest_delay for e in effects) + settings.lag
         self.turns = [self._turn(e, problem) for e in effects]
         if not self.perfect:
-            self._require_workable(effects)
+            self._require_workable(effects, relayed=problem.relay is not None)
 
     def _turn(self, effects: Effects, problem: Problem) -> Turn:
         links, edge = effects.edges, np.arange(len(effects.edges))
@@ -84,7 +84,7 @@ class Side:
         # Acknowledgements need the way back, even where it has no weight.
         return Turn(effects, links, edge, size * ((links.weight > 0) | self.differences))
 
-    def _require_workable(self, effects: list[Effects]) -> None:
+    def _require_workable(self, effects: list[Effects], relayed: bool) -> None:
         alive = []
         for turn, network in zip(effects, self.topology.networks, strict=True):
             edges, dead = turn.edges, turn.dead
@@ -92,6 +92,12 @@ class Side:
                 raise InputError(
                     f"the ledger needs symmetric weights, and {self.label}'s are directed; use an "
                     'undirected graph, or protocol = "naive" to study the bias'
+                )
+            if relayed and dead.any():
+                raise InputError(
+                    f"on {self.label}, {turn.describe(int(dead.argmax()))} is cut for ever, and "
+                    "its "
+                    "values have no other way; give each outage a stop, and keep loss below 1"
                 )
             if self.exact and dead.any() and (one_way := dead & ~dead[edges.reverse]).any():
                 raise InputError(
@@ -113,7 +119,32 @@ class Side:
         if len(self.turns) > 1:
             # A member may be disconnected; the pace is that of the whole cycle.
             extremes = np.append(extremes[abs(extremes - 1) > 1e-9], sigma ** len(self.turns))
-        return Mixing(extremes, self.period)
+        return Mixing(extremes, self.period, self.lag)
+
+    @cached_property
+    def lag(self) -> int:
+        """A ledger's open books hold back each link's weight times z's change while it is stale."""
+        if not self.ledger:
+            return 0
+        held = sum(turn.links.weight @ turn.effects.staleness for turn in self.turns)
+        return int(held * self.period / self.topology.agents)
+
+    @cached_property
+    def pace(self) -> float:
+        """The share of its imbalance that a ledger settles in a round.
+
+        One graph's ledger is stable at 1 because an agent gives away less than all its weight.
+        Over a list it may give that many times before it hears back. The rule is empirical.
+        """
+        if len(self.turns) == 1:
+            return 1.0
+        load = sum(1 - network.weights.diagonal() for network in self.topology.networks)
+        return 1 / (max(1.0, float(np.max(load))) + self.longest_delay / 2)
+
+    @property
+    def kappa(self) -> float:
+        """The accelerated method's share of the total inflow that is added in a round."""
+        return 0.1 / ((1 + self.longest_delay) * len(self.turns))
 
     @property
     def kept_rounds(self) -> int:

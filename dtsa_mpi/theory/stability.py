@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtsa_mpi.arrays import Array, Floats
-from dtsa_mpi.theory.system import NEGLIGIBLE
+from dtsa_mpi.theory.system import NEGLIGIBLE, gains
 
 MARGIN = 1.5  # steps this much larger must still be stable
 ROUND_OFF = 1e-11  # null modes stay at radius 1
@@ -20,6 +20,7 @@ class Mixing(NamedTuple):
 
     extremes: Array  # the weights' outermost eigenvalues other than 1; none for one agent
     every: int = 1
+    lag: int = 0  # steps by which the agents' mean trails the sum of its drifts
 
     @property
     def gap(self) -> float:
@@ -51,6 +52,15 @@ def largest_step(eigenvalues: Array, mixing: Mixing) -> float:
 def mean_is_stable(drifts: Floats) -> bool:
     """Whether I − G A is stable, for a stack of G A."""
     return _contracts(np.eye(drifts.shape[-1]) - MARGIN * drifts)
+
+
+def lagging_mean_is_stable(drifts: Floats, fast: int, W: Mixing, V: Mixing) -> bool:
+    """The same for a mean z that trails u: u ← u − G A z, and z ← z + (u − z) / (1 + lag)."""
+    identity = np.broadcast_to(np.eye(n := drifts.shape[-1]), drifts.shape)
+    share = 1 / (1 + gains(W.lag, V.lag, fast, n)[:, None])
+    u = np.concatenate([identity, -MARGIN * drifts], axis=-1)
+    z = share * u + (1 - share) * np.eye(n, 2 * n, n)
+    return _contracts(np.concatenate([u, z], axis=-2))
 
 
 def modes_are_stable(drifts: Floats, fast: int, W: Mixing, V: Mixing) -> bool:

@@ -9,7 +9,13 @@ import numpy as np
 from dtsa_mpi.arrays import Array, Floats
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.theory.heterogeneity import Agents
-from dtsa_mpi.theory.stability import Mixing, largest_step, mean_is_stable, modes_are_stable
+from dtsa_mpi.theory.stability import (
+    Mixing,
+    lagging_mean_is_stable,
+    largest_step,
+    mean_is_stable,
+    modes_are_stable,
+)
 from dtsa_mpi.theory.system import System, blocks, gains
 
 __all__ = ["Mixing", "Steps", "automatic_steps", "most_cautious"]
@@ -65,6 +71,8 @@ def automatic_steps(
     limit = _tested if len(system.A) <= LARGEST_TESTED else _bounded
     a, b = limit(system, W, V, agents, a, b)
     caution = max(1 + delay, a / largest, b / largest)
+    while caution < max(W.lag, V.lag) and not _bears_lag(system, W, V, a / caution, b / caution):
+        caution *= 2
     return _starting_at(a / caution, b / caution, SLOW_GAIN / system.slowest)
 
 
@@ -88,6 +96,20 @@ def _behind(system: System, a: float) -> float:
     return a * float(system.fast_eigenvalues.real.min()) / system.slowest
 
 
+def _scaled(system: System, a: float, b: float, ages: Floats) -> Floats:
+    """G A at each age of the steps."""
+    return gains(a / ages ** (2 / 3), b / ages, system.fast, len(system.A))[..., None] * system.A
+
+
+def _bears_lag(system: System, W: Mixing, V: Mixing, a: float, b: float) -> bool:
+    """A mean that spirals in, as GTD's does, spirals out if it trails too far."""
+    small = len(system.A) <= LARGEST_TESTED
+    return small and all(
+        lagging_mean_is_stable(_scaled(system, a, b, ages), system.fast, W, V)
+        for ages in (AGES[:1], AGES[1:])
+    )
+
+
 def _halved(step: float, is_stable: Callable[[float], bool]) -> float:
     for _ in range(HALVINGS):
         if is_stable(step):
@@ -100,7 +122,7 @@ def _tested(
     system: System, W: Mixing, V: Mixing, matrices: Floats | None, a: float, b: float
 ) -> tuple[float, float]:
     """Halve a until x is stable with y at rest, then b until both are."""
-    A, fast = system.A, system.fast
+    fast = system.fast
     agents = None if matrices is None else Agents(system, matrices, W, V)
 
     def suits_agents(a: float, b: float) -> bool:
@@ -111,7 +133,7 @@ def _tested(
     def is_stable(b: float) -> bool:
         # The first step is the likeliest to fail, so it is tested ahead of the others.
         for ages in AGES[:1], AGES[1:]:
-            GA = gains(a / ages ** (2 / 3), b / ages, fast, len(A))[..., None] * A
+            GA = _scaled(system, a, b, ages)
             if not (mean_is_stable(GA) and modes_are_stable(GA, fast, W, V)):
                 return False
         return suits_agents(a, b)

@@ -143,3 +143,18 @@ def test_the_identity_holds_whatever_the_links_do(
 def test_more_iterations_are_not_promised_to_mend_a_biased_protocol():
     links = {"protocol": "naive", "loss": np.arange(8)[:, None] / 10 + np.zeros(8)}
     assert "can settle on a wrong answer" in str(run(Experiment(iterations=20_000, links=links)))
+
+
+@pytest.mark.parametrize(
+    ("W", "links"),
+    [
+        ({"every": 10}, {"delay": 3}),
+        ({"every": 10}, {"delay": 10, "loss": 0.8}),
+        ({"graph": ["ring", "complete", "star"]}, {"delay": 30}),
+    ],
+)
+def test_automatic_steps_allow_for_how_many_steps_old_a_message_is(W, links):
+    problem, V = {"mdp": "random-walk"}, {"every": W.get("every", 1)}
+    errors = run(Experiment(problem=problem, W=W, V=V, links=links)).history["mse_y"]
+    assert errors.max() < 2 * errors[0]
+    assert errors[-1] < errors[0] / 2

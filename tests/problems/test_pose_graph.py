@@ -93,6 +93,11 @@ def test_the_measurements_decide_the_graph():
         run(Experiment(problem=POSES, W={"graph": "ring:4"}))
 
 
+def test_a_link_that_is_cut_for_ever_is_refused():
+    with pytest.raises(InputError, match="its values have no other way"):
+        run(Experiment(problem=POSES, links={"outages": [{"start": 5, "link": [0, 1]}]}))
+
+
 def test_the_summary_gives_the_steps_that_were_taken(tmp_path, caplog):
     lossy = Experiment(iterations=20, problem=POSES, links={"loss": 0.1})
     asked = lossy.with_settings({"steps": {"alpha0": 1.5, "beta0": 0.5, "offset": 9}})

@@ -6,6 +6,7 @@ import numpy as np
 
 from dtsa_mpi.arrays import Array, Floats, Ints
 from dtsa_mpi.engine.agents import Agents, Span
+from dtsa_mpi.engine.links.correction import add_inflow
 from dtsa_mpi.engine.links.fate import Fate
 from dtsa_mpi.engine.links.post import Post
 from dtsa_mpi.engine.links.protocols import Gossip, Ledger
@@ -87,6 +88,11 @@ class Imperfect(NamedTuple):
         return self.post.complete(agents.runtime, k)
 
     @kernel
+    def correct(self, agents: Agents, k: int, gain: float) -> int:
+        add_inflow(agents, k, gain, self.span, self.first_link, self.protocol.inflow)
+        return 0
+
+    @kernel
     def _message(self, slot: int, route: Pointer, trial: int) -> Pointer:
         return cast(at(self.post.mail, slot), route[PLACE] + trial * route[SIZE], np.uint8)
 
@@ -141,7 +147,6 @@ class Imperfect(NamedTuple):
             for trial in range(trials):
                 c = row * trials + trial
                 z, g = agents.current(k, c, first), agents.upcoming(k, c, first)
-                unmixed = at(agents.unmixed, c, first)
                 for q in range(0, length, LANES):
                     own, change = load(z, q), load(g, q) * -step
                     for link in range(self.first_link[row], self.first_link[row + 1]):
@@ -150,6 +155,6 @@ class Imperfect(NamedTuple):
                             load(at(self.held, channel), q),
                             at(self.fate.heard)[channel] > 0,
                         )
-                        flow = self.protocol.flow(channel, q, weight, own, held, fresh, unmixed)
+                        flow = self.protocol.flow(channel, q, weight, own, held, fresh)
                         change = fma(gain, flow, change)
                     store(g, q, own + change)

@@ -6,6 +6,7 @@ import numpy as np
 
 from dtsa_mpi.arrays import Array, Floats
 from dtsa_mpi.engine.agents import Agents, Span
+from dtsa_mpi.engine.links.correction import add_inflow
 from dtsa_mpi.engine.links.post import Post
 from dtsa_mpi.engine.native.language import (
     LANES,
@@ -38,8 +39,7 @@ class Perfect(NamedTuple):
     weight: Floats
     exported: Array
     imported: int
-    kappa: float  # of the accelerated method's correction
-    inflow: Floats  # (links or 0, trials, padded length): F_ij, kept only for that correction
+    inflow: Floats  # (links or 0, trials, padded length): F_ij, kept only for `correct`
 
     # Each hook passes constants for the commonest shapes, so that its inner loops disappear.
 
@@ -65,7 +65,7 @@ class Perfect(NamedTuple):
             self._unpack(agents, k, length)
         vectors = (length + LANES - 1) // LANES
         along, across = Walk(vectors, LANES), Walk(trials, width)
-        if self.kappa:
+        if len(self.inflow):
             self._mix_rows(agents, k, step, across, along, True)
         elif vectors * trials == 1:
             self._mix_rows(agents, k, step, Walk(1, 0), Walk(1, 0), False)
@@ -78,6 +78,11 @@ class Perfect(NamedTuple):
     @kernel
     def drain(self, agents: Agents, k: int) -> int:
         return self.post.complete(agents.runtime, k)
+
+    @kernel
+    def correct(self, agents: Agents, k: int, gain: float) -> int:
+        add_inflow(agents, k, gain, self.span, self.first_link, self.inflow)
+        return 0
 
     @kernel
     def _pack(self, agents: Agents, k: int, trials: int, length: int) -> None:
@@ -136,11 +141,9 @@ class Perfect(NamedTuple):
             w, source = at(self.weight)[link], at(self.neighbour)[link] * size
             for i in range(walk.vectors):
                 apart = load(z, source + i * walk.spacing) - load(own, i * LANES)
-                total = fma(w, apart, load(change, i * LANES))
+                store(change, i * LANES, fma(w, apart, load(change, i * LANES)))
                 if books >= 0:
                     inflow = at(self.inflow, link)
-                    total = fma(self.kappa, load(inflow, books), total)
                     store(inflow, books, fma(w, apart, load(inflow, books)))
-                store(change, i * LANES, total)
         for i in range(walk.vectors):
             store(g, i * walk.spacing, load(own, i * LANES) + load(change, i * LANES))

@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 from dtsa_mpi.arrays import Floats
-from dtsa_mpi.engine.native.language import Pointer, Vector, at, fma, kernel, load, splat, store
+from dtsa_mpi.engine.native.language import Vector, at, fma, kernel, load, splat, store
 
 
 class Ledger(NamedTuple):
     """Both ends of a link account for what has flowed over it, and repay any difference."""
 
     inflow: Floats  # (channels, padded length): F_ij
-    kappa: float  # of the accelerated method's correction
+    pace: float  # 1, unless the graph is one of a list
 
     @kernel
     def offer(self, channel: int, q: int, weight: float, z: Vector) -> Vector:
@@ -23,29 +23,20 @@ class Ledger(NamedTuple):
 
     @kernel
     def flow(
-        self,
-        channel: int,
-        q: int,
-        weight: float,
-        z: Vector,
-        held: Vector,
-        fresh: bool,
-        unmixed: Pointer,
+        self, channel: int, q: int, weight: float, z: Vector, held: Vector, fresh: bool
     ) -> Vector:
-        """f_ij = r_ij − w_ij z_i − F_ij / 2"""
+        """f_ij = pace × (r_ij − w_ij z_i − F_ij / 2)"""
         inflow = at(self.inflow, channel)
         before = load(inflow, q)
-        f = fma(-0.5, before, fma(-weight, z, held))
+        f = fma(-0.5, before, fma(-weight, z, held)) * self.pace
         store(inflow, q, before + f)
-        if self.kappa:
-            store(unmixed, q, fma(self.kappa, before, load(unmixed, q)))
-            return fma(self.kappa, before, f)
         return f
 
 
 class Gossip(NamedTuple):
     """Moves towards each value that has just arrived: `naive`, or with a decay `damped`."""
 
+    inflow: Floats  # (0, 0): it keeps no books
     decay: float
     horizon: float  # the steps over which the gain stays near 1
 
@@ -59,13 +50,6 @@ class Gossip(NamedTuple):
 
     @kernel
     def flow(
-        self,
-        channel: int,
-        q: int,
-        weight: float,
-        z: Vector,
-        held: Vector,
-        fresh: bool,
-        unmixed: Pointer,
+        self, channel: int, q: int, weight: float, z: Vector, held: Vector, fresh: bool
     ) -> Vector:
         return (held - z) * weight if fresh else splat(0.0)

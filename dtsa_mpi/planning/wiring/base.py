@@ -14,7 +14,6 @@ from dtsa_mpi.planning.placement import Placement
 from dtsa_mpi.planning.plan import Plan
 from dtsa_mpi.planning.side import Side
 
-KAPPA = 0.1
 MAX_MESSAGE = 2**31 - 1
 
 
@@ -43,8 +42,6 @@ class Wiring:
         self.plan, self.side, self.index, self.placement = plan, side, turn, placement
         self.turn, self.trials = side.turns[turn], plan.experiment.trials
         self.links, self.room = self.turn.links, padded(side.span.length)
-        accelerated = plan.experiment.method == "accelerated"
-        self.kappa = KAPPA / (1 + side.longest_delay) if accelerated else 0.0
 
     def first_links(self, own: int, mine: Ints) -> Array:
         starts = np.searchsorted(self.links.receiver[mine], self.placement.rows[own])

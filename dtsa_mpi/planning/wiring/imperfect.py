@@ -47,9 +47,9 @@ class ImperfectWiring(Wiring):
             saved |= dict.fromkeys(("wire.base", "wire.base_round"), Saved(ids, 1))
             saved["wire.recent"] = Saved(ids, 2)
         decay = side.settings.damping_decay if side.settings.protocol == "damped" else 0.0
-        protocol: Ledger | Gossip = Gossip(decay, 1.0 + self.plan.steps.offset)
+        protocol: Ledger | Gossip = Gossip(blank(0, 0), decay, 1.0 + self.plan.steps.offset)
         if side.ledger:
-            protocol = Ledger(blank(channels, room), self.kappa)
+            protocol = Ledger(blank(channels, room), side.pace)
             saved["protocol.inflow"] = Saved(ids)
         part = Imperfect(
             post=post,

@@ -31,6 +31,7 @@ class PerfectWiring(Wiring):
         neighbour = position[sender]
         neighbour[remote] = len(self.placement.rows[own]) + ghost
         size = 8 * self.trials * self.side.span.length
+        corrected = self.plan.accelerated
         part = Perfect(
             post=self.post(
                 blank(1, len(exported) + len(imported), size, dtype=np.uint8),
@@ -43,7 +44,6 @@ class PerfectWiring(Wiring):
             weight=links.weight[mine],
             exported=position[exported % links.size].astype(np.uint32),
             imported=len(imported),
-            kappa=self.kappa,
-            inflow=blank(len(mine) if self.kappa else 0, self.trials, self.room),
+            inflow=blank(len(mine) if corrected else 0, self.trials, self.room),
         )
-        return Wired(part, {"inflow": Saved(mine)} if self.kappa else {}, len(imported))
+        return Wired(part, {"inflow": Saved(mine)} if corrected else {}, len(imported))
