@@ -30,7 +30,8 @@ from dtsa_mpi.inputs.text import listed, quoted
 _SOURCE, _TARGET = "source|src|origin|sender", "target|dst|dest|destination|receiver"
 # These also occur as the names of nodes, so they head columns only if no link uses them.
 _PAIR = re.compile(rf"u v|i j|({NODE_NOUN}+)[1aui] \1[2bvj]")
-_SERIALS = ("no", "nr", "num", "number", "row", "line", "branch", "arc")
+_SERIAL = re.compile("(?=.)(line|branch|arc|cable|edge|link)?(id|no|nr|num|number)?")
+_QUANTITIES = ("weight", "cost", "length", "distance", "capacity", "loss", "delay")
 _MOST_SEARCHED = 100
 
 
@@ -56,16 +57,17 @@ def _are_twins(first: str, second: str) -> bool:
 
 
 def _ends_may_come_later(header: Row, columns: Array) -> bool:
-    """Whether two later columns share values, under twin headings or after the links' numbers."""
+    """Whether the first column is unlike an end, and two later ones share values as ends do."""
+
+    def overlap(k: int) -> bool:
+        return not set(columns[k]).isdisjoint(columns[k + 1])
+
     words = [plain(heading) for heading in header][:_MOST_SEARCHED]
-    places = [k for k in range(len(words) - 1) if _are_twins(words[k], words[k + 1])]
-    if 0 in places:
-        return False
-    if (is_id_heading(header[0]) or words[0] in _SERIALS) and len(set(columns[0])) == len(
-        columns[0]
-    ):
-        places.append(1)
-    return any(not set(columns[k]).isdisjoint(columns[k + 1]) for k in places)
+    numbering = is_id_heading(header[0]) or bool(_SERIAL.fullmatch(words[0]))
+    serial = numbering and len(set(columns[0])) == len(columns[0])
+    twins = [k for k in range(len(words) - 1) if _are_twins(words[k], words[k + 1])]
+    unlike = serial or words[0] in _QUANTITIES or not overlap(0)
+    return unlike and 0 not in twins and any(map(overlap, [1, *twins] if serial else twins))
 
 
 def _ends(header: Row, body: Sheet, start: int) -> tuple[int, int]:

@@ -140,14 +140,16 @@ def make_plan(
     V = Side("V", experiment.V.over(experiment.links), topologies["V"], problem, problem.shape.y)
     require_outages_exist([W, V])
     _note_idle_keys(experiment, [W, V])
-    if experiment.method == "accelerated":
+    if accelerated := experiment.method == "accelerated":
         _require_acceleration([W, V], problem)
     fresh = all(side.perfect and side.period == 1 for side in (W, V))
     problem, given = problem.on_links(fresh), experiment.steps
     if (steps := _given_steps(given, problem)) is None:
         delay, chosen = max(W.longest_delay, V.longest_delay), {} if chosen is None else chosen
-        if (key := (W.period, V.period, W.lag, V.lag, delay, fresh)) not in chosen:
-            chosen[key] = problem.automatic_steps(W.mixing, V.mixing, delay)
+        if (key := (W.period, V.period, W.lag, V.lag, delay, fresh, accelerated)) not in chosen:
+            chosen[key] = problem.automatic_steps(
+                W.mixing(accelerated), V.mixing(accelerated), delay
+            )
         steps = chosen[key]
     slow = experiment.stragglers.agents if experiment.stragglers else []
     stragglers = [find_agent(name, _names(both), agents, "stragglers.agents") for name in slow]

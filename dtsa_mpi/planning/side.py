@@ -93,6 +93,12 @@ class Side:
                     f"the ledger needs symmetric weights, and {self.label}'s are directed; use an "
                     'undirected graph, or protocol = "naive" to study the bias'
                 )
+            settles, level = COMPRESSORS[turn.compressor].settles, int(turn.level.min(initial=99))
+            if self.ledger and not settles(self.span.length, level, self.longest_delay > 0):
+                raise InputError(
+                    f"on {self.label}, {turn.compressor}:{level} adds more error to a message of "
+                    f"{self.span.length} numbers than the ledger can repay; raise its level"
+                )
             if relayed and dead.any():
                 raise InputError(
                     f"on {self.label}, {turn.describe(int(dead.argmax()))} is cut for ever, and "
@@ -113,13 +119,12 @@ class Side:
                 "give each outage a stop, and keep loss and failure below 1"
             )
 
-    @property
-    def mixing(self) -> Mixing:
+    def mixing(self, accelerated: bool) -> Mixing:
         sigma, _, extremes = self.topology.spectrum
         if len(self.turns) > 1:
             # A member may be disconnected; the pace is that of the whole cycle.
             extremes = np.append(extremes[abs(extremes - 1) > 1e-9], sigma ** len(self.turns))
-        return Mixing(extremes, self.period, self.lag)
+        return Mixing(extremes, self.period, self.lag, accelerated * self.kappa * len(self.turns))
 
     @cached_property
     def lag(self) -> int:

@@ -21,6 +21,7 @@ class Mixing(NamedTuple):
     extremes: Array  # the weights' outermost eigenvalues other than 1; none for one agent
     every: int = 1
     lag: int = 0  # steps by which the agents' mean trails the sum of its drifts
+    kappa: float = 0.0  # of the accelerated method's correction, over a whole period
 
     @property
     def gap(self) -> float:
@@ -71,16 +72,26 @@ def modes_are_stable(drifts: Floats, fast: int, W: Mixing, V: Mixing) -> bool:
     is_x = np.arange(n) < fast
     if is_x.all():
         V = Mixing(np.empty(0), W.every)
-    both = np.array([np.where(is_x, w, v) for w in W.modes() for v in V.modes()])
+    both = np.array([np.where(is_x, w, v) for w in W.modes() for v in V.modes()])[:, None]
+    kappa, identity = np.where(is_x, W.kappa, V.kappa), np.eye(n)
     drifts = MARGIN * drifts.reshape(-1, 1, n, n)
-    period = both[:, None] * np.eye(n) - drifts
+
+    def step(mixing: Array | bool) -> Array:
+        """Of z, and with the accelerated method's correction also of its total inflow."""
+        mixed = np.where(mixing, both, 1) * identity
+        if not kappa.any():
+            return mixed - drifts
+        z, inflow, correction, kept = np.broadcast_arrays(
+            mixed - drifts, mixed - identity, kappa * mixing * identity, identity
+        )
+        return np.block([[z, correction], [inflow, kept]])
+
     short, long = sorted((W.every, V.every))
     with np.errstate(over="ignore", invalid="ignore"):
-        idle = np.linalg.matrix_power(np.eye(n) - drifts, short - 1)
-        period = idle @ period
+        idle = np.linalg.matrix_power(step(False)[:, :1], short - 1)
+        period = idle @ step(True)
         if long > short:  # rounded up to a multiple of the shorter period
-            frequent = np.where(is_x == (W.every == short), both, 1)
-            between = idle @ (frequent[:, None] * np.eye(n) - drifts)
+            between = idle @ step(is_x == (W.every == short))
             period = np.linalg.matrix_power(between, (long - 1) // short) @ period
     return _contracts(period, ROUND_OFF * long)
 

@@ -58,8 +58,12 @@ def automatic_steps(
     delay: float = 0,
     agent_matrices: Floats | None = None,
     largest: float = inf,
+    largest_product: float = inf,
 ) -> Steps:
-    """Steps that start as large as is stable, and at most `largest`, with β0 λ = 1.5."""
+    """Steps that start as large as is stable, with β0 λ = 1.5.
+
+    Each starts at `largest` at most, and α β at `largest_product`.
+    """
     a = largest_step(system.fast_eigenvalues, W) / 2
     b = largest_step(system.slow_eigenvalues, V) / 2
     if min(a, b) <= 0:
@@ -73,7 +77,8 @@ def automatic_steps(
     caution = max(1 + delay, a / largest, b / largest)
     while caution < max(W.lag, V.lag) and not _bears_lag(system, W, V, a / caution, b / caution):
         caution *= 2
-    return _starting_at(a / caution, b / caution, SLOW_GAIN / system.slowest)
+    a, b = a / caution, b / caution
+    return _starting_at(a, min(b, largest_product / a), SLOW_GAIN / system.slowest)
 
 
 def most_cautious(candidates: Sequence[Steps]) -> Steps:

@@ -52,6 +52,8 @@ def test_nodes_that_are_tuples_are_not_cut_apart(tmp_path):
         ("id,start,end", "{k},{u},{v}"),
         ("id,neighbour,km", "{u},{v},{t}"),
         ("bus1,bus2,bus3", "{u},{v},1"),
+        ("row,col,data", "{u},{v},1"),
+        ("fbus,tbus,rateA,rateB", "{u},{v},250,250"),
     ],
 )
 def test_the_columns_of_the_ends_are_found(write, header, row):
@@ -62,7 +64,7 @@ def test_the_columns_of_the_ends_are_found(write, header, row):
     ("header", "row"),
     [
         ("id,von,nach", "{k},{u},{v}"),
-        ("branch,von,nach", "{k},{u},{v}"),
+        ("branch_id,fbus,tbus", "{k},{u},{v}"),
         ("km,kv,bus1,bus2", "{t},{end},{u},{v}"),
         ("weight,a,b", "1,{u},{v}"),
         ("tx,rx,start,end", "{u},{v},{t},{end}"),

@@ -123,6 +123,15 @@ def test_a_zero_stored_in_one_direction_is_no_link():
     )
 
 
+@pytest.mark.parametrize(("longest", "delay"), [(24, 0), (12, 3)])
+def test_two_unbiased_bits_work_as_far_as_they_are_allowed(longest, delay):
+    links = {"compress": "stochastic-quantize:2", "delay": delay}
+    experiment = Experiment(iterations=1e4, agents=4, problem={"dimension": longest}, links=links)
+    assert run(experiment).summary["mse_x"] < 0.01
+    with pytest.raises(InputError, match="than the ledger can repay"):
+        run(experiment.with_settings({"problem.dimension": longest + 1}))
+
+
 DIRECTED = 0.5 * np.eye(4) + 0.5 * np.roll(np.eye(4), 1, axis=1)
 
 

@@ -138,6 +138,21 @@ def test_a_bad_mdp_is_refused(tmp_path, more, reason):
         gtd(10, mdp=save_mdp(tmp_path, **more))
 
 
+@pytest.mark.parametrize("method", ["paper", "accelerated"])
+def test_correlated_samples_do_not_outrun_a_slow_graph(method):
+    W, V = {"graph": "ring:16"}, {"graph": "star:16", "every": 100}
+    errors = run(Experiment(method=method, problem={"kind": "gtd"}, W=W, V=V)).history["mse_y"]
+    assert errors.max() < 10 * errors[0]
+    assert errors[-1] < errors[0]
+
+
+def test_automatic_steps_allow_for_the_accelerated_correction():
+    problem, W = {"mdp": "baird", "algorithm": "tdc"}, {"graph": "path:16"}
+    experiment = Experiment(iterations=3e5, problem=problem, W=W, V={"every": 10})
+    errors = run(experiment.changed(method="accelerated")).history["mse_y"]
+    assert errors[-1] < errors[0] / 100
+
+
 def test_an_environments_name_cannot_import_a_module():
     with pytest.raises(InputError, match="no toy-text environment"):
         gtd(10, mdp="gymnasium:this:FrozenLake-v1")
@@ -179,6 +194,8 @@ def test_a_logs_own_features_are_used_unless_others_are_asked_for(tmp_path):
         ("truncated,done", ["0,0", "1,1"], False),
         ("truncated,done", ["1,0", "0,1"], True),
         ("truncated", ["0", "1"], False),
+        ("terminals", ["0", "1"], True),
+        ("TimeLimit.truncated,dones", ["0,0", "1,1"], False),
     ],
 )
 def test_a_time_limit_does_not_end_the_value(tmp_path, names, flags, ends):

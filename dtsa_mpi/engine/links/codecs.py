@@ -153,6 +153,8 @@ class Compressor(NamedTuple):
     size: Callable[[int, Ints], Ints]  # bytes, from the length and the level
     levels: Callable[[int], range] | None = None  # None if it takes no level
     random: bool = False
+    # Whether a ledger's repayments outrun its error, from the length, the level and any delay.
+    settles: Callable[[int, int, bool], bool] = lambda *_: True
 
 
 def _quantizer(stochastic: bool) -> Compressor:
@@ -161,6 +163,10 @@ def _quantizer(stochastic: bool) -> Compressor:
         size=lambda length, bits: 4 + (length * bits + 7) // 8,
         levels=lambda _: range(2, 33),
         random=stochastic,
+        # Unbiased noise grows with the length, and at two bits it soon passes the message itself.
+        settles=lambda length, bits, late: (
+            not stochastic or bits > 2 or length <= (12 if late else 24)
+        ),
     )
 
 

@@ -114,7 +114,16 @@ class PolicyEvaluation(Problem):
         assert self.system
         o, norms = self.chain.outcomes, (self.table**2).sum(1)
         reach = np.maximum(o.ratio, 1) * np.maximum(norms[o.features], norms[o.next_features])
-        return automatic_steps(self.system, W, V, delay=delay, largest=0.25 / reach.max())
+        # Where agents disagree, x recalls the last few transitions, which foretell the next. That
+        # pushes their y apart at a rate of about α β, and V must keep up. It takes a mode that W
+        # mixes quickly, so on one graph the slowest are safe.
+        gap = max(V.gap, 0.1 / V.every) if np.array_equal(W.extremes, V.extremes) else V.gap
+        markov = self.sampling != "iid" and not self.chain.independent_states and self.agents > 1
+        allowed = 5 if W.kappa else 10  # At twice these, some runs blow up.
+        product = allowed * gap / reach.max() ** 2 if markov else np.inf
+        return automatic_steps(
+            self.system, W, V, delay=delay, largest=0.25 / reach.max(), largest_product=product
+        )
 
     def mspbe(self, y: Floats) -> Floats:
         """The mean squared projected Bellman error of each (..., d)."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from dtsa_mpi.arrays import Array, Floats
 from dtsa_mpi.errors import InputError
+from dtsa_mpi.inputs.cells import plain
 from dtsa_mpi.inputs.matrices import read_arrays
 from dtsa_mpi.inputs.tables import Table, read_table
 from dtsa_mpi.inputs.text import listed, notice
@@ -73,15 +74,17 @@ def numbered_columns(table: Table, prefix: str) -> list[str]:
 
 def _endings(table: Table) -> tuple[Array, list[str]]:
     """Which rows reach a terminal state, and the columns that say so. A time limit is no end."""
-    named = {name.lower(): name for name in table.names}
-    if sure := [named[word] for word in ("terminated", "terminal") if word in named]:
-        return np.any([table.numbers(name) for name in sure], axis=0), sure
-    if "done" not in named:
-        return np.zeros(len(table), bool), []
-    done = table.numbers(named["done"]) != 0
-    if "truncated" in named and done[cut := table.numbers(named["truncated"]) != 0].all():
-        return done & ~cut, [named["done"], named["truncated"]]
-    return done, [named["done"]]
+
+    def flags(headings: str) -> tuple[Array, list[str]]:
+        names = [name for name in table.names if re.fullmatch(headings, plain(name))]
+        return np.any([np.zeros(len(table)), *map(table.numbers, names)], axis=0), names
+
+    terminal, sure = flags("terminated|terminals?|terminations?")
+    if sure:
+        return terminal, sure
+    done, used = flags("dones?")
+    cut, limits = flags("(timelimit)?truncated|truncations?|timeouts?") if used else (done, [])
+    return (done & ~cut, used + limits) if done[cut].all() else (done, used)
 
 
 def _reward_columns(table: Table, path: Path) -> list[str]:
