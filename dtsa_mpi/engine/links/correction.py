@@ -2,7 +2,7 @@
 
 from dtsa_mpi.arrays import Array, Floats
 from dtsa_mpi.engine.agents import Agents, Span
-from dtsa_mpi.engine.native.language import LANES, at, fma, kernel, load, splat, store
+from dtsa_mpi.engine.native.language import LANES, Pointer, at, fma, kernel, load, splat, store
 
 
 @kernel
@@ -10,7 +10,24 @@ def add_inflow(
     agents: Agents, k: int, gain: float, span: Span, first_link: Array, inflow: Floats
 ) -> None:
     """drift += gain × Σ_j F_ij. `inflow` is F, by link, then trial, then padded coordinate."""
-    trials, room, books = agents.trials, inflow.shape[-1], at(inflow)
+    # Constants let the compiler drop the loops for the commonest shape.
+    if agents.trials == 1 and inflow.shape[-1] == LANES:
+        _add(agents, k, gain, span, first_link, at(inflow), 1, LANES)
+    else:
+        _add(agents, k, gain, span, first_link, at(inflow), agents.trials, inflow.shape[-1])
+
+
+@kernel
+def _add(
+    agents: Agents,
+    k: int,
+    gain: float,
+    span: Span,
+    first_link: Array,
+    books: Pointer,
+    trials: int,
+    room: int,
+) -> None:
     for row in range(agents.rows):
         first, last = int(at(first_link)[row]), int(at(first_link)[row + 1])
         for trial in range(trials):
