@@ -13,13 +13,13 @@ MATCHINGS = [nx.Graph({i: [i ^ bit] for i in range(8)}) for bit in (1, 2, 4)]
 LISTS = {
     "two": ["ring:8", "complete:8"],
     "matchings": [nx.to_numpy_array(graph, range(8)) for graph in MATCHINGS],
-    "many": [f"random-regular:8,degree=5,seed={seed}" for seed in range(12)],
+    "many": [f"random-regular:8,degree=5,seed={seed}" for seed in range(14)],
 }
 LINKS = {
     "perfect": {},
     "loss": {"loss": 0.6},
     "short delay": {"delay": 1},
-    "long delay": {"delay": 8},
+    "long delay": {"delay": 12},
     "all": {"loss": 0.3, "burst": 5, "delay": [0, 6], "compress": "quantize:4"},
 }
 
