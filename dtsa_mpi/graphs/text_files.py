@@ -3,7 +3,8 @@
 import numpy as np
 
 from dtsa_mpi.errors import InputError
-from dtsa_mpi.graphs.edge_lists import endpoint_columns, read_edge_list
+from dtsa_mpi.graphs.edge_lists import read_edge_list
+from dtsa_mpi.graphs.headings import endpoint_columns
 from dtsa_mpi.graphs.matrix_graphs import from_adjacency, square_network
 from dtsa_mpi.graphs.network import Network
 from dtsa_mpi.inputs.cells import is_number, to_float
