@@ -12,7 +12,8 @@ from dtsa_mpi.experiment.model import StepSettings
 from dtsa_mpi.experiment.network import Links
 from dtsa_mpi.inputs.text import notice
 from dtsa_mpi.planning.placement import place_agents
-from dtsa_mpi.planning.side import Side, require_outages_exist
+from dtsa_mpi.planning.refusals import require_outages_exist, require_workable
+from dtsa_mpi.planning.side import Side
 from dtsa_mpi.planning.topology import build_topologies, find_agent, fixes_agents, with_defaults
 from dtsa_mpi.problems.base import Context, Draft, Problem, Run
 from dtsa_mpi.results.networks import Topology
@@ -137,7 +138,9 @@ def make_plan(
             "call tape_drift in its kernel, and leave tape_channels at 2"
         )
     W = Side("W", experiment.W.over(experiment.links), topologies["W"], problem, problem.shape.x)
+    require_workable(W, relayed := problem.relay is not None)
     V = Side("V", experiment.V.over(experiment.links), topologies["V"], problem, problem.shape.y)
+    require_workable(V, relayed)
     require_outages_exist([W, V])
     _note_idle_keys(experiment, [W, V])
     if accelerated := experiment.method == "accelerated":
@@ -146,7 +149,7 @@ def make_plan(
     problem, given = problem.on_links(fresh), experiment.steps
     if (steps := _given_steps(given, problem)) is None:
         delay, chosen = max(W.longest_delay, V.longest_delay), {} if chosen is None else chosen
-        if (key := (W.period, V.period, W.lag, V.lag, delay, fresh, accelerated)) not in chosen:
+        if (key := (W.period, V.period, W.trail, V.trail, delay, fresh, accelerated)) not in chosen:
             chosen[key] = problem.automatic_steps(
                 W.mixing(accelerated), V.mixing(accelerated), delay
             )

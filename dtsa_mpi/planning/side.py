@@ -5,16 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from dtsa_mpi.arrays import Ints
 from dtsa_mpi.engine.agents import Span
 from dtsa_mpi.engine.links.codecs import COMPRESSORS
 from dtsa_mpi.engine.links.wire import DIFFERENCES_HEADER, VALUES_HEADER
 from dtsa_mpi.engine.native.language import padded
-from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment.network import Graph
-from dtsa_mpi.graphs.network import pieces
 from dtsa_mpi.planning.edges import Edges
 from dtsa_mpi.planning.effects import Effects
 from dtsa_mpi.problems import Problem
@@ -71,8 +68,6 @@ class Side:
         self.differences = self.exact and effects[0].compressor != "none"
         self.longest_delay = max(e.longest_delay for e in effects) + settings.lag
         self.turns = [self._turn(e, problem) for e in effects]
-        if not self.perfect:
-            self._require_workable(effects, relayed=problem.relay is not None)
 
     def _turn(self, effects: Effects, problem: Problem) -> Turn:
         links, edge = effects.edges, np.arange(len(effects.edges))
@@ -84,50 +79,15 @@ class Side:
         # Acknowledgements need the way back, even where it has no weight.
         return Turn(effects, links, edge, size * ((links.weight > 0) | self.differences))
 
-    def _require_workable(self, effects: list[Effects], relayed: bool) -> None:
-        alive = []
-        for turn, network in zip(effects, self.topology.networks, strict=True):
-            edges, dead = turn.edges, turn.dead
-            if self.ledger and not network.symmetric:
-                raise InputError(
-                    f"the ledger needs symmetric weights, and {self.label}'s are directed; use an "
-                    'undirected graph, or protocol = "naive" to study the bias'
-                )
-            settles, level = COMPRESSORS[turn.compressor].settles, int(turn.level.min(initial=99))
-            if self.ledger and not settles(self.span.length, level, self.longest_delay > 0):
-                raise InputError(
-                    f"on {self.label}, {turn.compressor}:{level} adds more error to a message of "
-                    f"{self.span.length} numbers than the ledger can repay; raise its level"
-                )
-            if relayed and dead.any():
-                raise InputError(
-                    f"on {self.label}, {turn.describe(int(dead.argmax()))} is cut for ever, and "
-                    "its "
-                    "values have no other way; give each outage a stop, and keep loss below 1"
-                )
-            if self.exact and dead.any() and (one_way := dead & ~dead[edges.reverse]).any():
-                raise InputError(
-                    f"on {self.label}, {turn.describe(int(one_way.argmax()))} loses every message, "
-                    "and the ledger cannot repay a one-way link; lower its loss, or remove the link"
-                )
-            alive.append(np.array([edges.receiver, edges.sender])[:, ~dead & (edges.weight > 0)])
-        ends, agents = np.concatenate(alive, axis=1), self.topology.agents
-        graph = csr_array((np.ones(ends.shape[1]), (ends[0], ends[1])), shape=(agents, agents))
-        if (count := pieces(graph)[0]) > 1:
-            raise InputError(
-                f"{self.label} is cut for ever into {count} pieces, so its agents cannot agree; "
-                "give each outage a stop, and keep loss and failure below 1"
-            )
-
     def mixing(self, accelerated: bool) -> Mixing:
         sigma, _, extremes = self.topology.spectrum
         if len(self.turns) > 1:
             # A member may be disconnected; the pace is that of the whole cycle.
             extremes = np.append(extremes[abs(extremes - 1) > 1e-9], sigma ** len(self.turns))
-        return Mixing(extremes, self.period, self.lag, accelerated * self.kappa * len(self.turns))
+        return Mixing(extremes, self.period, self.trail, accelerated * self.kappa * len(self.turns))
 
     @cached_property
-    def lag(self) -> int:
+    def trail(self) -> int:
         """A ledger's open books hold back each link's weight times z's change while it is stale."""
         if not self.ledger:
             return 0
@@ -179,20 +139,6 @@ class Side:
             sum(r * int(t.traffic[i]) for r, t in zip(rounds, self.turns, strict=True))
             for i in (0, 1)
         ]
-
-
-def require_outages_exist(sides: list[Side]) -> None:
-    """An outage under [links] is for both graphs, so its link need only be in one of them."""
-    hits: dict[str, bool] = {}
-    for side in sides:
-        for index, outage in enumerate(side.settings.outages):
-            found = any(len(turn.effects.outages[index].links) for turn in side.turns)
-            hits[repr(outage.given())] = found or hits.get(repr(outage.given()), False)
-    for outage_text, found in hits.items():
-        if not found:
-            raise InputError(
-                f"the outage {outage_text} cuts no link; check the agents that it names"
-            )
 
 
 def modelled_seconds(W: Side, V: Side, k: int) -> float:

@@ -20,7 +20,7 @@ class Mixing(NamedTuple):
 
     extremes: Array  # the weights' outermost eigenvalues other than 1; none for one agent
     every: int = 1
-    lag: int = 0  # steps by which the agents' mean trails the sum of its drifts
+    trail: int = 0  # steps by which the agents' mean trails the sum of its drifts
     kappa: float = 0.0  # of the accelerated method's correction, over a whole period
 
     @property
@@ -55,10 +55,10 @@ def mean_is_stable(drifts: Floats) -> bool:
     return _contracts(np.eye(drifts.shape[-1]) - MARGIN * drifts)
 
 
-def lagging_mean_is_stable(drifts: Floats, fast: int, W: Mixing, V: Mixing) -> bool:
-    """The same for a mean z that trails u: u ← u − G A z, and z ← z + (u − z) / (1 + lag)."""
+def trailing_mean_is_stable(drifts: Floats, fast: int, W: Mixing, V: Mixing) -> bool:
+    """The same for a mean z that trails u: u ← u − G A z, and z ← z + (u − z) / (1 + trail)."""
     identity = np.broadcast_to(np.eye(n := drifts.shape[-1]), drifts.shape)
-    share = 1 / (1 + gains(W.lag, V.lag, fast, n)[:, None])
+    share = 1 / (1 + gains(W.trail, V.trail, fast, n)[:, None])
     u = np.concatenate([identity, -MARGIN * drifts], axis=-1)
     z = share * u + (1 - share) * np.eye(n, 2 * n, n)
     return _contracts(np.concatenate([u, z], axis=-2))

@@ -11,10 +11,10 @@ from dtsa_mpi.errors import InputError
 from dtsa_mpi.theory.heterogeneity import Agents
 from dtsa_mpi.theory.stability import (
     Mixing,
-    lagging_mean_is_stable,
     largest_step,
     mean_is_stable,
     modes_are_stable,
+    trailing_mean_is_stable,
 )
 from dtsa_mpi.theory.system import System, blocks, gains
 
@@ -75,7 +75,9 @@ def automatic_steps(
     limit = _tested if len(system.A) <= LARGEST_TESTED else _bounded
     a, b = limit(system, W, V, agents, a, b)
     caution = max(1 + delay, a / largest, b / largest)
-    while caution < max(W.lag, V.lag) and not _bears_lag(system, W, V, a / caution, b / caution):
+    while caution < max(W.trail, V.trail) and not _bears_trail(
+        system, W, V, a / caution, b / caution
+    ):
         caution *= 2
     a, b = a / caution, b / caution
     return _starting_at(a, min(b, largest_product / a), SLOW_GAIN / system.slowest)
@@ -106,11 +108,11 @@ def _scaled(system: System, a: float, b: float, ages: Floats) -> Floats:
     return gains(a / ages ** (2 / 3), b / ages, system.fast, len(system.A))[..., None] * system.A
 
 
-def _bears_lag(system: System, W: Mixing, V: Mixing, a: float, b: float) -> bool:
+def _bears_trail(system: System, W: Mixing, V: Mixing, a: float, b: float) -> bool:
     """A mean that spirals in, as GTD's does, spirals out if it trails too far."""
     small = len(system.A) <= LARGEST_TESTED
     return small and all(
-        lagging_mean_is_stable(_scaled(system, a, b, ages), system.fast, W, V)
+        trailing_mean_is_stable(_scaled(system, a, b, ages), system.fast, W, V)
         for ages in (AGES[:1], AGES[1:])
     )
 
