@@ -1,9 +1,9 @@
 """Whether a launcher started this process, and whether it fits our MPI library."""
 
+import ctypes
 import os
 import platform
 import sys
-import warnings
 from typing import TYPE_CHECKING, NamedTuple
 
 from dtsa_mpi.errors import InputError
@@ -85,6 +85,20 @@ def _mismatch(launch: Launch) -> Mismatch:
     )
 
 
+def _start() -> None:
+    """`MPI.Init_thread`, but without Python's lock.
+
+    If the launcher is killed, MPI_Init may never return, and another thread must end the rank.
+    """
+    from mpi4py import MPI
+
+    level, provided = MPI.THREAD_FUNNELED, ctypes.c_int()  # Locks would slow every message.
+    if code := ctypes.CDLL(MPI.__file__).MPI_Init_thread(None, None, level, ctypes.byref(provided)):
+        raise MPI.Exception(code)
+    for comm in (MPI.COMM_SELF, MPI.COMM_WORLD):
+        comm.Set_errhandler(MPI.ERRORS_RETURN)
+
+
 def inherited() -> "MPI.Intracomm | None":
     """The launcher's ranks, if there are several. MPI is not loaded otherwise."""
     launch = announced()
@@ -96,9 +110,7 @@ def inherited() -> "MPI.Intracomm | None":
     if not MPI.Is_initialized():
         if _cannot_start():
             raise _mismatch(launch)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "suspicious MPI")  # Judged below.
-            MPI.Init_thread(MPI.THREAD_FUNNELED)  # Locks would slow every message.
+        _start()
     if MPI.COMM_WORLD.size > 1:
         return MPI.COMM_WORLD
     if launch.size or launch.rank:

@@ -7,6 +7,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 PR_SET_PDEATHSIG = 1
 
@@ -25,10 +26,10 @@ def end_with(wait: Callable[[], object]) -> None:
 def end_with_launcher() -> None:
     """Some launchers leave their ranks running when they are killed."""
     parent = os.getppid()
-    # MPI_Init holds Python's lock, and MPICH's can spin for ever, so ask Linux too. Its signal
-    # follows the thread that started us, which only in a parent of one thread is sure to last.
+    # No thread runs while C code holds Python's lock, as MPI_Finalize does, so ask Linux too. Its
+    # signal follows the thread that started us, and only the parent's first is sure to last.
     with contextlib.suppress(OSError, AttributeError):
-        if len(os.listdir(f"/proc/{parent}/task")) == 1:
+        if str(os.getpid()) in Path(f"/proc/{parent}/task/{parent}/children").read_text().split():
             ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
 
     def orphaned() -> None:

@@ -3,12 +3,14 @@
 import contextlib
 import os
 import random
+import sys
 import time
 from pathlib import Path
 
 import psutil
 import pytest
 from cluster.jobs import assert_resumes, dtsa, is_stepping, saved_step, write_experiment
+from helpers import mpiexec
 
 pytestmark = pytest.mark.multirank
 RANKS = 3
@@ -80,3 +82,48 @@ def test_a_kill_leaves_no_process_and_a_folder_that_resumes(
     assert job.finish() not in (0, 75)
     assert saved_step(out) >= saved
     assert_resumes(out)
+
+
+def test_a_rank_that_holds_pythons_lock_ends_with_its_launcher(start):
+    # As MPI_Finalize does, or a user's extension.
+    script = """
+import ctypes
+from dtsa_mpi.running.lifeline import end_with_launcher
+end_with_launcher()
+libc = ctypes.PyDLL(None)
+libc.write(1, b"held\\n", 5)
+libc.sleep(999)
+"""
+    job = start([*mpiexec(2), sys.executable, "-c", script])
+    job.until(lambda: job.output.count("held") == 2)
+    job.rank(1).parent().kill()
+    assert job.finish(patience=20) != 0
+
+
+def test_threads_can_watch_the_launcher_while_mpi_starts(start):
+    # Rank 0 cannot leave MPI_Init before rank 1 comes, which waits for a thread of rank 0's.
+    script = """
+import pathlib, sys, threading, time
+from dtsa_mpi.running import environment
+sign = pathlib.Path("awake")
+def watch():
+    while "mpi4py.MPI" not in sys.modules:
+        time.sleep(0.01)
+    time.sleep(0.5)
+    sign.touch()
+if environment.announced().rank == 0:
+    threading.Thread(target=watch).start()
+else:
+    while not sign.exists():
+        time.sleep(0.01)
+world = environment.inherited()
+from mpi4py import MPI
+assert MPI.Query_thread() >= MPI.THREAD_FUNNELED
+try:
+    world.send(None, world.size)
+except MPI.Exception:
+    print("raised", flush=True)
+"""
+    job = start([*mpiexec(2), sys.executable, "-c", script])
+    assert job.finish(patience=20) == 0, job.log
+    assert job.output.count("raised") == 2
