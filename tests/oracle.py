@@ -62,7 +62,7 @@ def ledger(
 ):
     """The edge ledger on one graph, or on a stack of them in turn.
 
-    `up(k)[i, j]` says whether j's message of step k reaches i.
+    `up(k)[i, j]` says whether j's message of step k reaches i; if not, the link is cut.
     """
     z = np.zeros_like(b) + start
     w = (np.reshape(W, (-1, len(b), len(b))) * (1 - np.eye(len(b))))[..., None]
@@ -76,7 +76,7 @@ def ledger(
             r[t] = np.where(arrives, sent[then].swapaxes(0, 1), r[t])
         f = pace * (r[t] - w[t] * z[:, None] - F[t] / 2)
         pull = gains(k, fast, b.shape[1], **steps) * drift(A, b, z)
-        z = z + f.sum(1) + kappa * F.sum((0, 2)) - pull
+        z = z + f.sum(1) + kappa * (F * np.atleast_3d(up(k))).sum((0, 2)) - pull
         F[t] += f
         average = average + 4 / (k + 4) * (z - average)
     return average if kappa else z

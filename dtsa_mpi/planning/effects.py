@@ -42,6 +42,8 @@ class Effects:
         self.bandwidth = self._per_link("bandwidth", np.inf, 1e-300, np.inf)
         self.to_bad, self.loss_when = self._gilbert_elliott()
         self.outages = [self._outage(outage) for outage in settings.outages]
+        if len(broken := np.flatnonzero((self.loss >= 1) | (self.failure >= 1))):
+            self.outages.append(Cut(0, FOR_EVER, broken))
         if self.failure.any() and (self.failure != self.failure[self.edges.reverse]).any():
             raise InputError(
                 f"{label}.failure cuts a link in both directions, so its matrix must be "
@@ -186,7 +188,7 @@ class Effects:
     @property
     def dead(self) -> Array:
         """The edges over which, sooner or later, nothing ever arrives."""
-        dead = (self.loss >= 1) | (self.failure >= 1)
+        dead = np.zeros(len(self.edges), bool)
         for outage in self.outages:
             dead[outage.links] |= outage.stop == FOR_EVER
-        return np.asarray(dead)
+        return dead

@@ -108,8 +108,11 @@ class Side:
 
     @property
     def kappa(self) -> float:
-        """The accelerated method's share of the total inflow that is added in a round."""
-        return 0.1 / ((1 + self.longest_delay) * len(self.turns))
+        """The accelerated method's share of the total inflow that is added in a round.
+
+        It also feeds back the open books, which divides the steps by 1 + κ × the trail in rounds.
+        """
+        return 0.1 / max((1 + self.longest_delay) * len(self.turns), self.trail / self.every)
 
     @property
     def kept_rounds(self) -> int:

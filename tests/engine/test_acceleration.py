@@ -30,11 +30,49 @@ def test_correction_and_averaging_as_defined(delay):
     assert result.summary["checks"]["average"]["state"] == "passed"
 
 
+def statistical_floor(experiment, agents):
+    """The error of solving once with the mean of all observations, times the steps."""
+    inverse = np.linalg.inv(make_plan(experiment, Crew()).problem.A)
+    return 0.1**2 * np.trace(inverse @ inverse.T) / agents
+
+
+def test_a_cut_link_is_left_out_of_the_correction():
+    problem, links = linear(5, noise_sd=0), {"outages": [{"start": 20, "stop": 90, "link": [1, 2]}]}
+    result = run(
+        Experiment(iterations=120, method="accelerated", problem=problem, steps=STEPS, links=links)
+    )
+    spared = nx.to_numpy_array(nx.Graph([(0, 1), (2, 3), (3, 4), (4, 0)]), range(5)) > 0
+    ring = metropolis(nx.cycle_graph(5))
+    expected = oracle.ledger(
+        A, problem["b"], 3, ring, STEPS, 120, up=lambda k: spared | (not 20 <= k < 90), kappa=0.1
+    )
+    np.testing.assert_allclose(iterates(result)[0], expected, rtol=0, atol=1e-12)
+
+
+ONE_LINK = nx.to_numpy_array(nx.compose(nx.empty_graph(8), nx.Graph([(0, 1)])))
+STALE = {
+    "cut from the start": {"outages": [{"start": 0, "link": [0, 1]}]},
+    "cut later": {"outages": [{"start": 50, "link": [0, 1]}], "compress": "quantize:4"},
+    "all lost": {"loss": ONE_LINK},
+    "always failing": {"failure": ONE_LINK},
+    "long bursts": {"loss": 0.6, "burst": 50},
+}
+
+
+@pytest.mark.parametrize("links", STALE)
+def test_stale_messages_do_not_hold_the_mean_back(links):
+    experiment = Experiment(
+        iterations=50_000, trials=8, method="accelerated", W={"graph": "ring:8"}, links=STALE[links]
+    )
+    summary = run(experiment).summary
+    assert summary["mse_x"] + summary["mse_y"] < 3 * statistical_floor(experiment, 8) / 50_000
+    assert summary["checks"]["average"]["state"] == "passed"
+
+
 @pytest.mark.parametrize("seed", range(100, 110))
 def test_near_the_statistical_floor_and_ten_times_sooner_than_unit_steps(seed):
     experiment = Experiment(problem={"seed": seed}, W={"graph": "ring:16"})
-    inverse = np.linalg.inv(make_plan(experiment, Crew()).problem.A)
-    floor = 0.1**2 * np.trace(inverse @ inverse.T) / 16 / 1e-6
+    floor = statistical_floor(experiment, 16) / 1e-6
     fast = run(experiment.with_settings({"method": "accelerated", "trials": 64, "tolerance": 1e-6}))
     steps = fast.summary["iterations"]
     assert fast.summary["checks"]["convergence"]["state"] == "passed"

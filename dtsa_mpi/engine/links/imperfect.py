@@ -89,8 +89,12 @@ class Imperfect(NamedTuple):
 
     @kernel
     def correct(self, agents: Agents, k: int, gain: float) -> int:
-        add_inflow(agents, k, gain, self.span, self.first_link, self.protocol.inflow)
+        add_inflow(self, agents, k, gain, self.protocol.inflow)
         return 0
+
+    @kernel
+    def is_up(self, channel: int) -> bool:
+        return not at(self.fate.down)[channel]
 
     @kernel
     def _message(self, slot: int, route: Pointer, trial: int) -> Pointer:

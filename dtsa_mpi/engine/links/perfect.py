@@ -81,8 +81,12 @@ class Perfect(NamedTuple):
 
     @kernel
     def correct(self, agents: Agents, k: int, gain: float) -> int:
-        add_inflow(agents, k, gain, self.span, self.first_link, self.inflow)
+        add_inflow(self, agents, k, gain, self.inflow)
         return 0
+
+    @kernel
+    def is_up(self, channel: int) -> bool:
+        return True
 
     @kernel
     def _pack(self, agents: Agents, k: int, trials: int, length: int) -> None:
