@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
 from dtsa_mpi import graphs
@@ -31,13 +32,23 @@ def _is_row(value: Any) -> bool:
     return isinstance(value, list | tuple) and not any(isinstance(v, list | tuple) for v in value)
 
 
+def _own_copy(graph: Any) -> Any:
+    """Its maker may go on changing it. As in a file, the node 1.0 is the node 1."""
+    import networkx
+
+    whole = {v: int(v) for v in graph if isinstance(v, float | np.floating) and v.is_integer()}
+    return networkx.relabel_nodes(graph, whole) if whole else graph.copy()
+
+
 def _graph(value: Any) -> Any:
     if isinstance(value, list | tuple) and not all(map(_is_row, value)):
         return [_graph(member) for member in value]
     if isinstance(value, str | Path):
         return value if isinstance(value, str) and graphs.is_named(value) else to_path(value)
-    if value is None or hasattr(value, "adjacency") or hasattr(value, "tocsr"):
-        return value
+    if hasattr(value, "adjacency"):
+        return _own_copy(value)
+    if value is None or hasattr(value, "tocsr"):
+        return None if value is None else value.copy()
     if not isinstance(value, list | tuple) and not hasattr(value, "shape"):
         raise ValueError('must be a family such as "ring:16", a file, a networkx graph or a matrix')
     return to_data(value)
@@ -45,7 +56,9 @@ def _graph(value: Any) -> Any:
 
 def _weights(value: Any) -> Any:
     is_rule = isinstance(value, str) and graphs.is_rule(value)
-    return value if value is None or is_rule or hasattr(value, "tocsr") else to_data(value)
+    if value is None or is_rule:
+        return value
+    return value.copy() if hasattr(value, "tocsr") else to_data(value)
 
 
 def split_compress(setting: str) -> tuple[str, int]:

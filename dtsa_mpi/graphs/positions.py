@@ -48,6 +48,8 @@ def read_positions(sheet: Sheet, radius: float) -> Network:
     axes = [k for k in range(body.width) if k not in labels]
     if not 1 <= len(axes) <= 3:
         raise body.refusal(0, "a position has one to three coordinates, after an optional name")
+    if not labels and (doubt := sheet.doubt_about_count):
+        raise doubt
     network = from_positions(np.column_stack([body.numbers(k) for k in axes]), radius, sheet.path)
     return named(network, list(body.cells[:, labels[-1]]) if labels else None, sheet.path)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -9,8 +10,8 @@ from scipy.sparse import csr_array
 from dtsa_mpi.arrays import Floats, Ints
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.inputs.cells import INTEGER
-from dtsa_mpi.inputs.labelled import Labelled
-from dtsa_mpi.inputs.matrices import FORMATS, as_dense, as_sparse, read_labelled
+from dtsa_mpi.inputs.labelled import labelled_matrix
+from dtsa_mpi.inputs.matrices import FORMATS, as_sparse, read_array, read_labelled
 from dtsa_mpi.inputs.sheets import Sheet, read_sheet
 from dtsa_mpi.inputs.text import listed, notice
 
@@ -39,15 +40,21 @@ def agent_order(labels: Names, names: Names, source: object) -> Ints | slice:
     )
 
 
-def read_rows(data: Path | Floats, *, beside: Path | Floats | None = None) -> Labelled:
+class Rows(NamedTuple):
+    values: Floats
+    labels: Names = None
+    doubt: InputError | None = None  # if their number is not sure
+
+
+def read_rows(data: Path | Floats, *, beside: Path | Floats | None = None) -> Rows:
     """`beside` is the square matrix of the same problem, which shows how its author writes."""
-    if not isinstance(data, Path):
-        return Labelled(data, None, None)
-    values, rows, columns = read_labelled(data)
+    if (sheet := _sheet(data)) is None:
+        return Rows(read_array(data) if isinstance(data, Path) else data)
+    values, labels, _ = labelled_matrix(sheet)
     # Two rows of two are as likely one column of two numbers, where commas mark decimals.
-    if values.shape == (2, 2) and (sheet := _sheet(data)) and (other := _sheet(beside)):
+    if values.shape == (2, 2) and (other := _sheet(beside)):
         sheet.refuse_split_decimals(expected=other.separator == ";" or bool(other.comma_decimals))
-    return Labelled(as_dense(values, str(data)), rows, columns)
+    return Rows(values, labels, None if labels else sheet.doubt_about_count)
 
 
 def _sheet(data: object) -> Sheet | None:

@@ -49,6 +49,8 @@ def as_dense(array: Any, source: str) -> Floats:
     if hasattr(array, "toarray"):
         require_memory(8 * math.prod(array.shape), f"{source} as a dense array", "make it smaller")
         array = array.toarray()
+    if np.ma.is_masked(array):
+        raise InputError(f"{source} has masked entries; fill them")
     array = np.asarray(array)
     _require_real(array, source)
     values = np.array(array, dtype=np.float64, order="C")

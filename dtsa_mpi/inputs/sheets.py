@@ -26,6 +26,7 @@ from dtsa_mpi.inputs.rows import Row, comments_in, split_rows, split_spaced
 from dtsa_mpi.inputs.text import notice, quoted, read_text
 
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+_EMPTY_CELLS = re.compile(r'[" ]*+[,;|\t][,;|\t" ]*')
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 _MOST_TITLES = 20
 
@@ -37,6 +38,7 @@ class Sheet:
     lines: Array  # the line of the file that each row starts on
     separator: str
     comments: dict[int, str]  # by line, without their marks
+    gap: int | None = None  # the line of the first row of empty cells between two others
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -65,6 +67,16 @@ class Sheet:
     def refusal(self, row: int | np.intp, cause: str, column: object = None) -> InputError:
         place = "" if column is None else f", column {column}"
         return InputError(f"{self.path}, line {self.lines[row]}{place}: {cause}")
+
+    @property
+    def doubt_about_count(self) -> InputError | None:
+        """For a sheet whose rows are agents with no labels."""
+        if self.gap is None:
+            return None
+        return InputError(
+            f"{self.path}, line {self.gap}: this row of empty cells may be an agent whose values "
+            "are missing; fill it or remove it"
+        )
 
     def numbers(self, column: int, name: str | None = None, *, gaps: bool = False) -> Floats:
         """One column's values. With `gaps`, an empty cell is NaN instead of a refusal."""
@@ -141,7 +153,9 @@ def read_sheet(path: Path) -> Sheet:
         notice("%s, line %d: skipped %s as a title", path, line, quoted(text[line - 1]))
     _mention_commented_rows(path, text, comments, lines[first], separator, width)
     cells = _rectangle(path, rows[first:], lines[first:], width)
-    sheet = Sheet(path, cells, np.array(lines[first:]), separator, comments)
+    between = np.setdiff1d(np.arange(lines[first], lines[-1]), lines, assume_unique=True).tolist()
+    gap = next((k for k in between if _EMPTY_CELLS.fullmatch(text[k - 1])), None)
+    sheet = Sheet(path, cells, np.array(lines[first:]), separator, comments, gap)
     last = cells[-1, 0]
     if last.lower().rstrip(":") in _SUMMARIES and last not in cells[:-1]:
         raise sheet.refusal(-1, f"the row {quoted(last)} looks like a summary, not data; remove it")

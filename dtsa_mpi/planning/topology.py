@@ -91,6 +91,8 @@ def build_networks(
                 "V has settings for a graph but none of its own, and W has only a matrix; set "
                 "V.graph"
             )
+    if draft.doubt and not fixes_agents(experiment, draft._replace(agents=None)):
+        raise draft.doubt
     size, built = draft.agents or experiment.agents or ranks or graphs.DEFAULT_AGENTS, {}
     for label in sorted(recipes, key=lambda label: not recipes[label].sized):
         built[label] = _build(recipes[label], label, size)

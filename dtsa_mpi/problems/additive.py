@@ -1,7 +1,7 @@
 """The paper's problem: agent i observes A^i z − b^i plus independent noise."""
 
 from collections.abc import Callable
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
@@ -26,8 +26,11 @@ class NoiseSettings(ProblemSettings):
     noise: Literal["uniform", "gaussian"] = "uniform"
     noise_sd: Annotated[Number, Field(ge=0)] | None = None
 
+    def resolved(self) -> Self:
+        return self.changed(noise_sd=0.1) if self.noise_sd is None else self
+
     def deviations(self, n: int) -> Floats:
-        return np.full(n, 0.1 if self.noise_sd is None else self.noise_sd)
+        return np.full(n, self.resolved().noise_sd)
 
 
 class Observation(NamedTuple):

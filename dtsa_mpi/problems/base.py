@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -40,6 +40,7 @@ class Draft(NamedTuple):
     agents: int | None
     build: Callable[[Context], "Problem"]
     network: "Network | None" = None  # if the data fixes who talks to whom
+    doubt: InputError | None = None  # raised unless a setting confirms the number of agents
 
 
 class ProblemSettings(Section):
@@ -49,6 +50,10 @@ class ProblemSettings(Section):
 
     @abstractmethod
     def load(self) -> Draft: ...
+
+    def resolved(self) -> Self:
+        """With the defaults that depend on other keys filled in, for a run's folder."""
+        return self
 
     def user_code(self) -> Any:
         """The user's own code, which each rank keeps as `Worker.factory`."""

@@ -44,15 +44,19 @@ class LinearSettings(NoiseSettings):
             raise ValueError("has both noise_sd and covariance; give one")
         return self
 
+    def resolved(self) -> Self:
+        return super().resolved() if self.covariance is None else self
+
     def load(self) -> Draft:
         A = None if private.is_private(self.A) else read(self.A)
-        b, labels, _ = (
+        b, labels, doubt = (
             (None, None, None) if private.is_private(self.b) else read_rows(self.b, beside=self.A)
         )
         agents = len(A) if A is not None and A.ndim == 3 else None
+        doubt = None if agents else doubt
         if b is not None and b.ndim == 2 and min(b.shape) > 1:
             agents = len(b)
-        return Draft(agents, partial(self._build, A, b, labels))
+        return Draft(agents, partial(self._build, A, b, labels), doubt=doubt)
 
     def _build(
         self, A: Floats | None, b: Floats | None, labels: Names, context: Context

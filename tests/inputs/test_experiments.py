@@ -90,6 +90,47 @@ def test_decimal_commas_in_a_put_a_column_b_in_doubt(write):
         read_rows(b, beside=write("1,5;0\n0;1\n"))
 
 
+@pytest.mark.parametrize("separator", ",;\t")
+def test_an_agent_whose_row_is_all_missing_does_not_vanish(write, separator):
+    frame = pd.DataFrame([[1.5, 2], [np.nan, np.nan], [3, 4], [5, 6]], columns=["x", "y"])
+    rows = write(frame.to_csv(index=False, sep=separator), "rows.csv")
+    problem = {"A": np.eye(2), "b": rows}
+    for keys in ({"problem": problem}, {"W": {"graph": rows, "radius": 9}}):
+        with pytest.raises(InputError, match=r"line 3: .* may be an agent"):
+            effects(**keys)
+    for keys in ({"agents": 3}, {"W": {"graph": "ring:3"}}):
+        assert make_plan(Experiment(problem=problem, **keys), Crew()).problem.agents == 3
+
+
+def test_blank_lines_and_empty_rows_at_the_end_are_no_agents(write):
+    problem = {"A": np.eye(2), "b": write("1.5,2\n\n3,4\n# more\n5,6\n,\n,\n")}
+    assert make_plan(Experiment(problem=problem), Crew()).problem.agents == 3
+
+
+def test_a_masked_array_is_refused():
+    with pytest.raises(InputError, match="masked entries"):
+        Experiment(problem={"A": np.eye(2), "b": np.ma.masked_less([[1, -9], [2, 3]], 0)})
+
+
+def test_an_experiment_keeps_its_graphs_as_they_were():
+    graph, matrix = nx.path_graph(3), scipy.sparse.csr_array(np.full((3, 3), 1 / 3))
+    experiment = Experiment(W={"graph": graph}, V={"weights": matrix})
+    graph.add_edge(0, 2)
+    matrix.data[:] = 0
+    plan = make_plan(experiment, Crew())
+    assert [len(side.turns[0].links) for side in plan.sides] == [4, 6]
+
+
+def test_nodes_that_are_whole_floats_go_in_numeric_order():
+    edges = effects(W={"graph": nx.Graph([(2.0, 0.0), (0.0, 1.0)])}).edges
+    assert sorted(zip(edges.sender, edges.receiver, strict=True)) == [
+        (0, 1),
+        (0, 2),
+        (1, 0),
+        (2, 0),
+    ]
+
+
 @pytest.mark.parametrize("key", ["self", "cls", "W.self", "problem.self"])
 def test_pythons_own_words_are_unknown_keys(key):
     with pytest.raises(InputError, match="unknown key"):
