@@ -77,6 +77,11 @@ def reading(path: Path) -> Iterator[None]:
         ) from None
 
 
+def remove(path: Path) -> None:
+    with writing(path):
+        path.unlink(missing_ok=True)
+
+
 def read_arrays(path: Path) -> dict[str, Array]:
     with reading(path), np.load(path, allow_pickle=False) as archive:
         return dict(archive)

@@ -35,9 +35,12 @@ def _saved(entries: Iterable[catalogue.Entry], folder: Path) -> Iterator[dict[st
     with files.writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
     for entry in entries:
-        if entry.figure:
-            picture = folder / f"{entry.name}.png"
-            save(entry.figure, picture, picture.with_suffix(".pdf"))
+        picture, vector = (folder / f"{entry.name}.{suffix}" for suffix in ("png", "pdf"))
+        if entry.figure is None:
+            files.remove(picture)  # An earlier report's would pass for this one's.
+            files.remove(vector)
+        else:
+            save(entry.figure, picture, vector)
             yield entry._asdict() | {
                 "figure": b64encode(picture.read_bytes()).decode(),
                 "percent": round(100 * min(1, entry.figure.get_figwidth() / WIDTH)),

@@ -65,6 +65,11 @@ def _settings(result: Record) -> Iterator[Row]:
     }
 
 
+def _given(result: Record) -> Iterator[Row]:
+    if settings := result.summary.get("settings"):
+        yield settings
+
+
 def _findings(result: Record) -> Iterator[Row]:
     found = {
         TITLES.get(k, k): v for k, v in findings(result.summary).items() if k != "coefficients"
@@ -143,6 +148,7 @@ def tables(runs: Labelled) -> list[Table]:
         ("Outcome", "Errors are those of x plus those of y, at the last step.", _outcome),
         ("Settings", "", _settings),
         ("Findings", "", _findings),
+        ("Problem, graphs and links", "A dash or a missing key is the default.", _given),
         ("Coefficients", "In the table's own units.", _coefficients),
         ("Fitted slopes", slopes, _slopes),
         ("The paper's conditions and bound", claims, _claims),

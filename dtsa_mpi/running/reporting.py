@@ -1,11 +1,13 @@
 """The job behind `report`: loads folders, and adds the predictions that their runs lack."""
 
+import contextlib
 import time
 from pathlib import Path
 
 from dtsa_mpi.engine.crew import Crew
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment import Experiment
+from dtsa_mpi.experiment.shown import shown_settings
 from dtsa_mpi.monitor import expectation
 from dtsa_mpi.planning.plan import make_plan
 from dtsa_mpi.results.folder import holds_sweep
@@ -16,6 +18,13 @@ from dtsa_mpi.running import progress
 
 PREDICTION_SECONDS = 20.0  # for all the runs of one report
 SWEEP_PREDICTION_SECONDS = 5.0  # Most points' curves are not drawn.
+
+
+def _add_settings(result: Result) -> None:
+    assert result.folder
+    with contextlib.suppress(InputError):  # The run itself can still be reported.
+        experiment = Experiment.from_file(result.folder / "experiment.toml")
+        result.summary["settings"] = shown_settings(experiment)
 
 
 def _add_prediction(result: Result, seconds: float) -> None:
@@ -48,6 +57,7 @@ def _drawn_first(sweep: Sweep) -> list[int]:
 
 def report_on(folders: list[Path], out: Path) -> Path:
     from dtsa_mpi.results.report import write_report
+    from dtsa_mpi.results.report_tables import MOST_ROWS
 
     sweeps = [load_sweep(folder) for folder in folders if holds_sweep(folder)]
     results = [load_run(folder, state=False) for folder in folders if not holds_sweep(folder)]
@@ -61,6 +71,8 @@ def report_on(folders: list[Path], out: Path) -> Path:
             results.append(result)
     if not results:
         raise InputError(f"{folders[0]} has no finished points yet; run the sweep first")
+    for result in results[:MOST_ROWS]:
+        _add_settings(result)
     alone = sweeps[0] if sweeps and len(folders) == 1 else None
     deadline = time.monotonic() + (SWEEP_PREDICTION_SECONDS if sweeps else PREDICTION_SECONDS)
     for place in _drawn_first(alone) if alone else range(len(results)):

@@ -111,3 +111,31 @@ def test_a_caption_warns_of_points_that_end_between_rounds(every, warned):
     grid = Grid(*sweep({"V.every": [1, every]}, lambda value: result(every_V=value)))
     entry = next(entry for entry in catalogue.of_sweep(grid) if entry.name == "heat-map")
     assert ("between two rounds" in entry.caption) == warned
+
+
+def test_the_page_gives_each_graphs_links_but_no_data_or_folder(tmp_path):
+    (net := tmp_path / "net.edges").write_text("0 1\n1 2\n")
+    experiment = dtsa_mpi.Experiment(
+        iterations=10,
+        problem={"A": [[1, 0], [0, 1]], "b": [[0.123456, 1]] * 3},
+        W={"graph": net},
+        V={"loss": 0.25},
+        links={"loss": 0.5, "delay": [0, 3]},
+    )
+    dtsa_mpi.run(experiment, out=tmp_path / "run")
+    text = dtsa_mpi.report(tmp_path / "run").read_text()
+    table = text.partition("Problem, graphs and links")[2].partition("</table>")[0]
+    shown = dict(zip(*(re.findall(f">([^<]*)</t{kind}>", table) for kind in "hd"), strict=True))
+    expected = {"W.graph": "net.edges", "W.loss": "0.5", "V.loss": "0.25", "V.delay": "0 to 3"}
+    assert (
+        expected | {"problem.b": "an array", "problem.noise_sd": "0.1"}
+    ).items() <= shown.items()
+    assert "0.1234" not in text
+    assert str(tmp_path) not in text
+
+
+def test_a_figure_that_no_longer_applies_is_removed(tmp_path):
+    (stale := tmp_path / "figures" / "ledger.png").parent.mkdir()
+    stale.touch()
+    write_report([result(rows=1)], tmp_path, None)
+    assert not stale.exists()

@@ -68,3 +68,11 @@ def test_the_exponent_is_fitted_among_points_that_differ_only_in_their_graph():
     assert legends(figure) == ["1.5: exponent 1.50", "3: exponent 3.00", "Slope 2"]
     (guide,) = (line for line in figure.axes[0].lines if line.is_dashed())
     assert_allclose(guide.get_xydata() * [1, 1001**2], [[1, 1], [10, 100]])
+
+
+def test_the_exponent_is_fitted_at_one_step_when_points_stop_at_their_own():
+    def make(sigma):
+        return result((1 - sigma) ** -2, sigma_W=sigma, rows={0: 5, 0.5: 6, 0.9: 7}[sigma])
+
+    figure = trends.against_gap(Grid(*sweep({"s": [0, 0.5, 0.9]}, make)))
+    assert legends(figure) == ["Fitted exponent 2.00", "Slope 2"]

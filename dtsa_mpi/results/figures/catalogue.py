@@ -117,7 +117,8 @@ def of_sweep(grid: Grid) -> Iterator[Entry]:
     yield Entry("final-error", "Final error", bars, trends.against_numbers(grid))
     caption = (
         "The paper bounds the consensus error by a multiple of 1/(1 − σ)². Solid lines are "
-        f"least-squares fits, and the dashed one has slope 2 from the leftmost point. {bars}"
+        f"least-squares fits, and the dashed one has slope 2 from the leftmost point. Points "
+        f"that stopped at different steps are shown at the last row that they share. {bars}"
     )
     yield Entry("spectral-gap", "Consensus against σ", caption, trends.against_gap(grid))
     yield from _maps([(base, grid.results[grid.base])])

@@ -1,6 +1,8 @@
 """A sweep's final errors against a swept number, and against the graphs' spectral gap."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,7 +14,7 @@ from dtsa_mpi.results.figures import curves
 from dtsa_mpi.results.figures import quantities as q
 from dtsa_mpi.results.figures.grid import Grid, Place
 from dtsa_mpi.results.figures.style import COLOURS, WIDTH, legend, literal, look, panels, styled
-from dtsa_mpi.results.record import Record
+from dtsa_mpi.results.record import History, Record
 
 SLOPE_TWO = "Slope 2"
 
@@ -77,6 +79,17 @@ def _varies(values: Floats) -> bool:
     return len(np.unique(values[np.isfinite(values)])) > 1
 
 
+def _at_one_step(runs: list[Record]) -> list[Record]:
+    """Cut to the last row that all have, since a tolerance stops each at its own step."""
+    last = reduce(np.intersect1d, (run.history["k"] for run in runs))[-1] if runs else 0
+    return [
+        replace(
+            run, history=History({n: v[run.history["k"] <= last] for n, v in run.history.items()})
+        )
+        for run in runs
+    ]
+
+
 def _gap_lines(grid: Grid, side: str, what: q.Quantity) -> tuple[str, dict[str, list[Record]]]:
     """Points on one line differ only in keys that change σ."""
 
@@ -90,16 +103,18 @@ def _gap_lines(grid: Grid, side: str, what: q.Quantity) -> tuple[str, dict[str, 
     ]
     title, families = _families(grid, varied)
     held = grid.others(*varied)
-    lines = {
-        label: [
+    lines = {}
+    for label, through in families[: len(COLOURS)]:
+        sound = [
             run
             for place, run in grid.results.items()
-            if all(place[axis] == through[axis] for axis in held)
-            and not q.diverged(run)
-            and np.isfinite(_slowness(run, side) * q.loggable(np.array(what.final(run))))
+            if all(place[axis] == through[axis] for axis in held) and not q.diverged(run)
         ]
-        for label, through in families[: len(COLOURS)]
-    }
+        lines[label] = [
+            run
+            for run in _at_one_step(sound)
+            if np.isfinite(_slowness(run, side) * q.loggable(np.array(what.final(run))))
+        ]
     return title, {label: runs for label, runs in lines.items() if _varies(slowness(runs))}
 
 
