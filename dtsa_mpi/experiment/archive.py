@@ -68,6 +68,7 @@ def archive(experiment: Experiment, folder: Path, copies: dict[Any, Path] | None
 
     `copies` remembers them, so that the points of a sweep share theirs.
     """
+    experiment = experiment.changed(problem=experiment.problem.resolved())
     tables = _store(experiment, "", None, folder, {} if copies is None else copies)
     if experiment.steps.alpha0 is None:
         del tables["steps"]

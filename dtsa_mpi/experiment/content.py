@@ -42,7 +42,8 @@ def _leaves(value: Any, key: str, table: Any) -> Iterator[tuple[str, Any, Any]]:
     if isinstance(value, Section):
         for name, member in entries(value):
             yield from _leaves(member, f"{key}.{name}".lstrip("."), value)
-    elif isinstance(value, list | tuple | dict):
+    # A graph's empty list says something: it overrides that of [links].
+    elif isinstance(value, list | tuple | dict) and (value or not isinstance(table, Graph)):
         for part, member in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _leaves(member, f"{key}.{part}", table)
     else:
@@ -60,6 +61,11 @@ def files_read(path: Path, table: Any) -> list[Path]:
     found = sorted(table.files_in(path))
     runs = {file.parent for file in found if file.name == LOCK} - {path}
     return [file for file in found if runs.isdisjoint(file.parents)]
+
+
+def digest_files(path: Path, table: Any) -> str:
+    paths = files_read(path, table)
+    return _hash(*(p.read_bytes() for p in paths if p.is_file() and os.access(p, os.R_OK)))
 
 
 def _code(function: Any) -> tuple[bytes, set[Path]]:
@@ -89,10 +95,7 @@ class Digests:
     def _content(self, value: Any, table: Any = None) -> str:
         if isinstance(value, Path):
             if value not in self._files:
-                paths = files_read(value, table)
-                self._files[value] = _hash(
-                    *(p.read_bytes() for p in paths if p.is_file() and os.access(p, os.R_OK))
-                )
+                self._files[value] = digest_files(value, table)
             return self._files[value]
         if isinstance(value, np.ndarray):
             return f"{value.shape}{_hash(value.tobytes())}"

@@ -3,6 +3,7 @@
 import filecmp
 import os
 import tempfile
+import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from scipy.sparse import csr_array, issparse
 
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment.archive import copy_input
-from dtsa_mpi.experiment.content import files_read, flat
+from dtsa_mpi.experiment.content import digest_files, files_read, flat
 from dtsa_mpi.experiment.model import Experiment
 from dtsa_mpi.graphs import DEFAULT_FAMILY, DEFAULT_RULE
 from dtsa_mpi.inputs import matrices
@@ -27,6 +28,15 @@ ADJUSTABLE = {
     "tolerance",
 }
 FILLED_IN = {"W.graph": DEFAULT_FAMILY, "W.weights": DEFAULT_RULE}
+
+
+def origin(folder: Path, problem: ProblemSettings) -> dict[str, str]:
+    """What must not change in a run's folder, from its files alone, so that releases agree."""
+    tables = tomllib.loads((folder / "experiment.toml").read_text(encoding="utf-8"))
+    fixed = {name: value for name, value in tables.items() if name not in ADJUSTABLE}
+    found = {key.lstrip("."): str(value) for key, value in flat(fixed)}
+    copies = (value for value in found.values() if value.startswith("inputs/"))
+    return found | {copy: digest_files(folder / copy, problem) for copy in copies}
 
 
 def _is_copy_of(now: Any, copy: Path, problem: ProblemSettings) -> bool:
@@ -71,11 +81,16 @@ def _file_hint(value: Any) -> str:
     return f": {value} {'differs from its copy' if os.path.exists(value) else 'does not exist'}"
 
 
-def continued(asked: Experiment, stored: Experiment, folder: Path) -> Experiment:
-    """`stored`, with what `asked` may change. Any other difference is refused."""
-    if asked.steps.alpha0 is None:
+def continued(
+    asked: Experiment, stored: Experiment, folder: Path, automatic: bool | None = None
+) -> Experiment:
+    """`stored`, with what `asked` may change. Any other difference is refused.
+
+    `automatic` is whether the stored steps were chosen for the user, if that is known.
+    """
+    if asked.steps.alpha0 is None and automatic is not False:
         asked = asked.changed(steps=stored.steps)
-    new, old = dict(flat(asked)), dict(flat(stored))
+    new, old = (dict(flat(e.changed(problem=e.problem.resolved()))) for e in (asked, stored))
     for key in sorted(new.keys() | old.keys()):
         if not _agrees(key, new.get(key), old.get(key), asked.problem):
             raise InputError(

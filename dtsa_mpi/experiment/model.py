@@ -68,6 +68,8 @@ def _sweep(value: Any, prefix: str = "") -> dict[str, list[Any]]:
         raise ValueError("must be a table, as in [sweep]")
     axes: dict[str, list[Any]] = {}
     for key, values in value.items():
+        if not isinstance(key, str):
+            raise ValueError(f'has the key {key!r}; join keys in one text, as "W.every,V.every"')
         if isinstance(values, Mapping):
             axes |= _sweep(values, f"{prefix}{key}.")
         elif isinstance(values, str) or not hasattr(values, "__len__") or not len(values):
@@ -75,6 +77,17 @@ def _sweep(value: Any, prefix: str = "") -> dict[str, list[Any]]:
         else:
             axes[prefix + key] = values.tolist() if hasattr(values, "tolist") else list(values)
     return axes
+
+
+def _still_swept(axes: dict[str, list[Any]], fixed: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """A key that is given one value keeps it, even within a table that is swept as a whole."""
+    left = {
+        joined: values
+        for keys, values in axes.items()
+        if (joined := ",".join(key for key in keys.split(",") if key.strip() not in fixed))
+    }
+    tables = tuple(f"{key.strip()}." for keys in left for key in keys.split(","))
+    return left | {key: [value] for key, value in fixed.items() if key.startswith(tables)}
 
 
 def _assign(tables: dict[str, Any], key: str, value: Any) -> None:
@@ -144,13 +157,7 @@ class Experiment(Section):
     def from_file(cls, path: str | Path, overrides: Mapping[str, Any] | None = None) -> Self:
         """Read a TOML file. `overrides` maps dotted keys to values, as `--set` does."""
         path = Path(path)
-        experiment = cls._build(_parse(path), overrides or {}, path.absolute().parent)
-        # A key that is given one value is no longer swept.
-        axes = {
-            ",".join(key for key in keys.split(",") if key.strip() not in (overrides or {})): values
-            for keys, values in experiment.sweep.items()
-        }
-        return experiment.changed(sweep={keys: v for keys, v in axes.items() if keys})
+        return cls._build(_parse(path), overrides or {}, path.absolute().parent)
 
     def with_settings(self, overrides: Mapping[str, Any]) -> Self:
         """A copy with some dotted keys changed, such as {"W.loss": 0.2}."""
@@ -174,4 +181,4 @@ class Experiment(Section):
         finally:
             locate.reset(token)
         experiment._folder = folder
-        return experiment
+        return experiment.changed(sweep=_still_swept(experiment.sweep, overrides))

@@ -29,13 +29,17 @@ class Plan:
     steps: Steps
     rank_of_agent: Ints
     stragglers: list[int]
-    period: int  # of the history's grid
-    automatic: bool  # whether we chose the steps
+    period: int  # of the history's grid, which the points of a sweep share
+    automatic: bool | None  # whether we chose the steps; a folder of format 1 does not say
     sized: bool  # whether the number of agents would be the same on other ranks
 
     @property
     def sides(self) -> list[Side]:
         return [self.W, self.V]
+
+    @property
+    def own_period(self) -> int:
+        return math.lcm(self.W.period, self.V.period)
 
     @property
     def run(self) -> Run:
@@ -90,6 +94,8 @@ def _require_acceleration(sides: list[Side], problem: Problem) -> None:
 
 
 def _note_idle_keys(experiment: Experiment, sides: list[Side]) -> None:
+    if experiment.sweep:
+        notice("[sweep] has no effect here; `dtsa sweep` runs its points.")
     overridden = experiment.W.model_fields_set & experiment.V.model_fields_set
     for key in sorted(experiment.links.model_fields_set & overridden):
         # A run's folder spells out the defaults.

@@ -40,7 +40,7 @@ def shown_values(values: list[Any]) -> list[Any]:
             return [shown(member, place) for member in value]
         if isinstance(value, dict):
             return {key: shown(member, place) for key, member in value.items()}
-        if isinstance(value, str | int | float):
+        if isinstance(value, str | int | float | None):
             return value
         return str(value) if hasattr(value, "__fspath__") else f"{type(value).__name__} {place + 1}"
 
@@ -79,6 +79,10 @@ def plan_points(experiment: Experiment) -> list[Point]:
         raise InputError(
             f"the sweep has {size:,} points, and the limit is {MAX_POINTS:,}; split it"
         )
+    keys = [key.strip() for joined in axes for key in joined.split(",")]
+    for key in (key for key in keys if keys.count(key) > 1):
+        raise InputError(f'"{key}" is swept twice; list it under one key of [sweep]')
+    experiment = experiment.changed(sweep={})
     digests, settings, plans = Digests(), [], []
     drafts: dict[str, Draft] = {}
     topologies: dict[str, dict[str, Topology]] = {}
@@ -94,7 +98,8 @@ def plan_points(experiment: Experiment) -> list[Point]:
             for key in keys.split(",")
         }
         try:
-            point = experiment.with_settings(changes)
+            # A table comes before the keys within it, or it would undo them.
+            point = experiment.with_settings({key: changes[key] for key in sorted(changes)})
             if any(is_private(value) for _, value in point.problem):
                 raise InputError(
                     "a sweep runs each point on one rank, so its data cannot be private"

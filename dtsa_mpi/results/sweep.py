@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dtsa_mpi.errors import InputError
 from dtsa_mpi.results import files
 from dtsa_mpi.results.folder import holds_run
 from dtsa_mpi.results.result import Result, load_run
@@ -70,8 +71,10 @@ class Sweep:
 
     def __repr__(self) -> str:
         diverged = sum(point.summary["status"] == "diverged" for point in self.points)
+        failed = sum(p.summary["checks"]["convergence"]["state"] == "failed" for p in self.points)
+        missed = f"{failed - diverged:,} missed the tolerance, " * (failed > diverged)
         return (
-            f"{counted(len(self.points), 'point')} in {self.folder / 'sweep.csv'}; "
+            f"{counted(len(self.points), 'point')} in {self.folder / 'sweep.csv'}; {missed}"
             f"{diverged:,} diverged, {self.missing:,} missing."
         )
 
@@ -87,6 +90,8 @@ def save_index(
 
 
 def load_sweep(folder: Path) -> Sweep:
+    if holds_run(folder):
+        raise InputError(f"{folder} holds a single run; read it with load")
     index = files.read_json(folder / "sweep.json")
     with files.reading(folder / "sweep.json"):
         listed = [

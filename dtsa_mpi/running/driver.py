@@ -38,6 +38,7 @@ class Driver:
         self.history: list[Row] = []  # on the grid
         self.last: Row = {}
         self.status, self.reason = "running", ""
+        self.origin: dict[str, str] = {}  # what the folder's settings and inputs are, if it has one
         outages = [o for side in plan.sides for o in side.settings.outages]
         self._changes = [*sorted({k for o in outages for k in (o.start, o.stop or 0)}), math.inf]
 
@@ -71,6 +72,12 @@ class Driver:
                 "checkpoint.npz was begun on a problem with another solution: its inputs have "
                 "been edited, or an earlier release misread them; undo the edit, or start a new run"
             )
+        begun = checkpoint.identity.get("origin", self.origin)  # Format 1 has none.
+        for key, _ in sorted(begun.items() ^ self.origin.items()):
+            raise InputError(
+                f"the folder's {key} has changed since checkpoint.npz was written; undo the edit, "
+                "or run its experiment.toml with another --out"
+            )
 
     def begin(self, checkpoint: Checkpoint | None = None) -> None:
         if checkpoint is None:
@@ -99,7 +106,7 @@ class Driver:
             self.k,
             self.seconds,
             self.history,
-            self._identity(),
+            self._identity() | {"origin": self.origin},
             state.merge(self.crew.ask(Worker.state, self.k)),
             state.merge([central.state(self.k)]) if central else {},
             self.observer.remembered(self.k),
@@ -112,13 +119,18 @@ class Driver:
         elif self.history[-1]["k"] == self.k:
             self.last = self.history[-1]
 
+    def _next_judged(self, k: int) -> float:
+        """A point of a sweep meets its tolerance where it would alone, not on the shared grid."""
+        if checks.tolerance_of(self.plan) is None:
+            return math.inf
+        return next_row(k, self.plan.own_period) if k >= 0 else 0
+
     def _ending(self) -> tuple[str, str] | None:
         """Judged on the newest row."""
         if checks.has_diverged(self.plan, self.rows, self.observer.size):
             return "diverged", checks.likely_cause(self.plan)
-        if self.last is self.history[-1] and checks.within_tolerance(
-            self.plan, self.last, self.observer.sample
-        ):
+        judged = self._next_judged(self.k - 1) == self.k
+        if judged and checks.within_tolerance(self.plan, self.last, self.observer.sample):
             return "done", "the error is within the tolerance"
         return ("done", "") if self.k >= self.plan.experiment.iterations else None
 
@@ -127,21 +139,15 @@ class Driver:
         experiment = self.plan.experiment
         self.crew.ask(Worker.connect, experiment.stall_seconds)
         block, capacity = 1, shares.tape_steps(self.plan)
-        row, saved_at = next_row(self.k, self.plan.period), time.monotonic()
+        row, judged = next_row(self.k, self.plan.period), self._next_judged(self.k)
+        saved_at = time.monotonic()
         origin = saved_at - self.seconds
         ending = self._ending()
         while not ending:
             began, start = time.monotonic(), self.k
             change = self._changes[bisect_right(self._changes, start)]
-            self.k = int(
-                min(
-                    start + block,
-                    start + capacity - start % capacity,
-                    row,
-                    change,
-                    experiment.iterations,
-                )
-            )
+            due = min(row, judged, experiment.iterations)
+            self.k = int(min(start + block, start + capacity - start % capacity, change, due))
             alarms = self.crew.advance(start, self.k)
             if alarms.failed:
                 self.crew.ask(Worker.raise_failure)
@@ -153,11 +159,12 @@ class Driver:
             )
 
             interruption = _interruption(alarms, now >= deadline)
-            if self.k in (row, experiment.iterations) or alarms.overflowed or interruption:
+            if self.k == due or alarms.overflowed or interruption:
                 self._record(on_grid=self.k == row)
                 if self.k == row and folder:
                     run_folder.append_row(folder, self.last)
-                row, ending = next_row(self.k, self.plan.period), self._ending() or interruption
+                row, judged = next_row(self.k, self.plan.period), self._next_judged(self.k)
+                ending = self._ending() or interruption
             if folder and not ending and now - saved_at >= experiment.checkpoint_seconds:
                 self.save(folder)
                 saved_at = time.monotonic()

@@ -4,6 +4,7 @@ import contextlib
 import math
 import time
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import tomli_w
@@ -12,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from dtsa_mpi.engine.crew import Crew
 from dtsa_mpi.errors import InputError
 from dtsa_mpi.experiment import Experiment, archive
-from dtsa_mpi.experiment.continuation import continued
+from dtsa_mpi.experiment.continuation import continued, origin
 from dtsa_mpi.inputs.text import notice
 from dtsa_mpi.planning.plan import Plan, make_plan
 from dtsa_mpi.planning.shares import require_room
@@ -38,14 +39,19 @@ def resumable_format(folder: Path) -> int:
     return version
 
 
-def _reopen(folder: Path, experiment: Experiment, crew: Crew) -> tuple[Plan, Checkpoint | None]:
+def _reopen(
+    folder: Path, asked: Experiment | None, changes: dict[str, float], crew: Crew
+) -> tuple[Plan, Checkpoint | None]:
+    summary = files.read_json(folder / "summary.json")
+    automatic = summary.get("automatic_steps")
+    stored = Experiment.from_file(folder / "experiment.toml", changes)
+    experiment = stored if asked is None else continued(asked, stored, folder, automatic)
     plan = make_plan(experiment, crew, topologies=load_networks(folder / "networks.npz"))
     if not plan.problem.resumable:
         raise InputError(
             f"{folder} cannot be resumed: its drift may keep state that was not saved. If it "
             "depends only on k, x, y and its generator, begin runs with resumable = True"
         )
-    summary = files.read_json(folder / "summary.json")
     for name, digest in summary["private_files"].items():
         if plan.problem.fingerprints.get(name) != digest:
             raise InputError(
@@ -64,28 +70,29 @@ def _reopen(folder: Path, experiment: Experiment, crew: Crew) -> tuple[Plan, Che
             f"{folder} has already taken {checkpoint.k:,} steps; iterations is the total, so ask "
             "for at least that"
         )
-    return plan, checkpoint
+    return replace(plan, automatic=automatic), checkpoint
+
+
+def _begin_folder(folder: Path, plan: Plan) -> None:
+    """Before any compiling, so that the inputs are copied just after they were read."""
+    with files.writing(folder / "inputs"):
+        text = archive.archive(plan.experiment, folder)
+        for copy in (folder / "inputs").rglob("*"):
+            files.sync(copy)
+    save_networks(folder / "networks.npz", plan.topologies)
+    files.write_text(folder / "experiment.toml", text)
+    files.remove(folder / "checkpoint.npz")
 
 
 def _open_folder(folder: Path, driver: Driver, continuing: bool) -> None:
-    plan, settings = driver.plan, folder / "experiment.toml"
+    experiment, settings = driver.plan.experiment, folder / "experiment.toml"
     if continuing:
         tables = tomllib.loads(settings.read_text(encoding="utf-8"))
-        tables["iterations"] = plan.experiment.iterations
+        tables["iterations"] = experiment.iterations
         tables.pop("tolerance", None)
-        text = tomli_w.dumps(
-            tables | ({"tolerance": t} if (t := plan.experiment.tolerance) else {})
-        )
-    else:
-        with files.writing(folder / "inputs"):
-            text = archive.archive(plan.experiment, folder)
-            for copy in (folder / "inputs").rglob("*"):
-                files.sync(copy)
-        save_networks(folder / "networks.npz", plan.topologies)
-    files.write_text(settings, text)
-    for stale in ["prediction.csv", *["checkpoint.npz"] * (not continuing)]:
-        with files.writing(folder / stale):
-            (folder / stale).unlink(missing_ok=True)
+        tables |= {"tolerance": experiment.tolerance} if experiment.tolerance else {}
+        files.write_text(settings, tomli_w.dumps(tables))
+    files.remove(folder / "prediction.csv")
     run_folder.start_history(folder, driver.history)
     files.write_text(folder / "summary.json", files.to_json(opening_summary(driver)))
 
@@ -112,34 +119,33 @@ def run_job(
                 version = resumable_format(out)
                 stack.enter_context(run_folder.locked(out))
                 migrate(out, version)
-                stored = Experiment.from_file(out / "experiment.toml", changes)
-                experiment = stored if experiment is None else continued(experiment, stored, out)
-                plan, checkpoint = _reopen(out, experiment, crew)
+                plan, checkpoint = _reopen(out, experiment, changes, crew)
                 require_room(plan)
             else:
                 assert experiment is not None
                 _require_free(out)
-                if experiment.sweep:
-                    notice("[sweep] has no effect on a single run; `dtsa sweep` runs its points.")
                 plan, checkpoint = make_plan(experiment, crew, ranks_asked), None
                 require_room(plan)
                 if out is not None:
                     stack.enter_context(run_folder.locked(out, plan.problem.files()))
                     _require_free(out)  # Another process may have been quicker.
+                    _begin_folder(out, plan)
         hosts = crew.hosts().values()
         cores, crowded = sum(cores for cores, _ in hosts), any(r > cores for cores, r in hosts)
         progress.log.info("%s", headline(plan, crew.size, cores, crowded))
         for text in notices:
             notice("%s", text)
 
-        driver = Driver(plan, crew, crowded)
+        experiment, driver = plan.experiment, Driver(plan, crew, crowded)
+        if out is not None:
+            driver.origin = origin(out, experiment.problem)
         driver.begin(checkpoint)
         if checkpoint:
             progress.log.info("Continuing from step %s.", f"{checkpoint.k:,}")
         if out is not None:
             _open_folder(out, driver, continuing)
         left = (experiment.time_limit_seconds or math.inf) - (time.time() - began)
-        driver.run(time.monotonic() + left, out, reporter(plan.experiment.iterations, driver.k))
+        driver.run(time.monotonic() + left, out, reporter(experiment.iterations, driver.k))
         crew.worker.stall_seconds = experiment.stall_seconds  # The last gathering may stall too.
         if out is not None and driver.status != "diverged":
             driver.save(out)

@@ -40,6 +40,7 @@ def opening_summary(driver: Driver) -> dict[str, Any]:
         "sigma_exact": all(side.topology.spectrum.exact for side in plan.sides),
         **{f"every_{side.label}": side.every for side in plan.sides},
         "steps": plan.steps_taken._asdict(),
+        "automatic_steps": plan.automatic,
         "reproducible": not any(side.settings.lag for side in plan.sides),
         "loop_seconds": driver.seconds,
         "private_files": plan.problem.fingerprints,

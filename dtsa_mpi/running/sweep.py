@@ -56,7 +56,16 @@ class Dispatcher:
         self.waiting, self.total, self.done = deque(points), len(points), 0
         self.out, self.deadline = out, deadline
         self.busy: dict[int, Point] = {}
-        self.copies: dict[Any, Path] = {}
+        # Now, since a user may edit an input while the first points run.
+        copies: dict[Any, Path] = {}
+        with files.writing(out / "points"):
+            self.settings = {
+                point.name: archive.archive(point.plan.experiment, self._folder(point), copies)
+                for point in points
+            }
+
+    def _folder(self, point: Point) -> Path:
+        return self.out / "points" / point.name
 
     def _next(self) -> Point | None:
         stopping = signals.received or time.monotonic() >= self.deadline
@@ -66,11 +75,9 @@ class Dispatcher:
         if result.summary["status"] == "stopped":
             self.waiting.clear()
             return
-        folder = self.out / "points" / point.name
-        with files.writing(folder):
+        with files.writing(folder := self._folder(point)):
             folder.mkdir(parents=True, exist_ok=True)
-            settings = archive.archive(point.plan.experiment, folder, self.copies)
-        files.write_text(folder / "experiment.toml", settings, durable=False)
+        files.write_text(folder / "experiment.toml", self.settings.pop(point.name), durable=False)
         save_networks(folder / "networks.npz", point.plan.topologies, durable=False)
         save(folder, point.plan, result, durable=False)
         self.done += 1

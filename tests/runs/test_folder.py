@@ -181,6 +181,36 @@ def test_an_edited_copy_of_an_input_is_not_continued_on(inputs, tmp_path):
         dtsa_mpi.resume(tmp_path / "run", iterations=600)
 
 
+@pytest.mark.parametrize(
+    ("name", "edit", "named"),
+    [
+        ("inputs/problem.b/b.csv", lambda b: np.savetxt(b, -linear(4)["b"]), r"b\.csv"),
+        ("experiment.toml", replace("noise_sd = 0.1", "noise_sd = 0.2"), r"problem\.noise_sd"),
+        ("experiment.toml", replace("loss = 0.2", "loss = 0.3"), r"links\.loss"),
+        ("experiment.toml", replace("loss = 0.2", "loss = 0.2\nburst = 9"), r"links\.burst"),
+        ("experiment.toml", replace('"metropolis"', '"lazy"'), r"W\.weights"),
+    ],
+)
+def test_no_edit_of_a_folder_takes_effect_in_mid_run(inputs, tmp_path, name, edit, named):
+    run(Experiment.from_file(inputs / "run.toml"), out=tmp_path / "run")
+    replace("stall_seconds = 600.0", "stall_seconds = 50")(tmp_path / "run" / "experiment.toml")
+    dtsa_mpi.resume(tmp_path / "run", iterations=550)
+    edit(tmp_path / "run" / name)
+    with pytest.raises(InputError, match=f"{named} has changed"):
+        dtsa_mpi.resume(tmp_path / "run", iterations=600)
+
+
+def test_settings_that_were_dropped_or_emptied_are_not_resumed(tmp_path):
+    keys = {"iterations": 10, "links": {"outages": [{"agent": 1, "stop": 5}]}}
+    steps = {"alpha0": 0.1, "beta0": 0.1}
+    run(Experiment(**keys, steps=steps), out=tmp_path)
+    dtsa_mpi.resume(tmp_path)
+    with pytest.raises(InputError, match=r"another value of steps\."):
+        run(Experiment(**keys), out=tmp_path, resume=True)
+    with pytest.raises(InputError, match=r"another value of V\.outages"):
+        run(Experiment(**keys, steps=steps, V={"outages": []}), out=tmp_path, resume=True)
+
+
 def test_a_run_whose_inputs_cannot_be_read_is_still_reported(inputs, tmp_path):
     hurried = {"links.loss": 0, "links.delay": 0, "time_limit_seconds": 1e-9}
     run(Experiment.from_file(inputs / "run.toml", hurried), out=tmp_path / "run")

@@ -66,6 +66,40 @@ def test_a_key_that_is_set_is_no_longer_swept(tmp_path):
     assert rates == [[1, 5], [2, 5]]
 
 
+def test_a_key_within_a_swept_table_keeps_its_value(tmp_path):
+    tables = [{"graph": "ring:4"}, {"graph": "star:4"}]
+    study = Experiment(iterations=10, sweep={"V.every": [1, 3], "V": tables})
+    for experiment, rates in ((study, [1, 1, 3, 3]), (study.with_settings({"V.every": 5}), [5, 5])):
+        assert dtsa_mpi.sweep(experiment, out=tmp_path).to_pandas()["every_V"].tolist() == rates
+
+
+def test_a_key_is_not_swept_twice(tmp_path):
+    with pytest.raises(InputError, match=r'"V\.graph" is swept twice'):
+        dtsa_mpi.sweep(STUDY.with_settings({"sweep.V.graph": GRAPHS}), out=tmp_path)
+
+
+def test_a_point_meets_its_tolerance_where_it_would_alone(tmp_path):
+    V, sweep = {"graph": "complete:8"}, {"V.every": [64, 100]}
+    study = dtsa_mpi.sweep(Experiment(tolerance=1e-3, V=V, sweep=sweep), out=tmp_path)
+    for point, every in zip(study.points, sweep["V.every"], strict=True):
+        alone = dtsa_mpi.run(point.folder / "experiment.toml").summary["iterations"]
+        assert (point.summary["iterations"], alone % every) == (alone, 0)
+
+
+def test_a_missed_tolerance_is_counted(tmp_path):
+    study = Experiment(iterations=10, sweep={"tolerance": [1e-9, 1e9]})
+    assert "1 missed the tolerance, 0 diverged" in repr(dtsa_mpi.sweep(study, out=tmp_path))
+
+
+def test_inputs_are_copied_before_the_first_point_runs(tmp_path, monkeypatch):
+    (b := tmp_path / "b.csv").write_text("1.0,2\n3,4\n5,6\n")
+    monkeypatch.setattr("dtsa_mpi.running.sweep.Dispatcher._attend", lambda *_: b.write_text("0"))
+    study = Experiment(iterations=10, problem={"A": np.eye(2), "b": b}, sweep={"seed": [1, 2]})
+    for point in dtsa_mpi.sweep(study, out=tmp_path / "out").points:
+        np.testing.assert_allclose(dtsa_mpi.run(point.folder / "experiment.toml").y_star, [4])
+    assert b.read_text() == "0"
+
+
 def test_a_point_that_diverges_is_a_row(tmp_path):
     study = Experiment(
         iterations=100, steps={"alpha0": 1, "beta0": 1}, sweep={"steps": {"alpha0": [1e4, 0.5]}}
