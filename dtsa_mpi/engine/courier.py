@@ -105,7 +105,8 @@ class Courier:
         waits, status = {self.rank: awaited}, MPI.Status()
         others = [0] if self.rank else range(1, self.size)
         calls = [self.comm.isend(awaited, rank, ROLL_CALL) for rank in others]
-        deadline = time.monotonic() + ROLL_CALL_SECONDS * (3 if self.rank else 1)
+        # Rank 0 speaks for all; if it is the silent one, rank 1 does, and then any other.
+        deadline = time.monotonic() + ROLL_CALL_SECONDS * (1 + 2 * min(self.rank, 2))
         while time.monotonic() < deadline:
             MPI.Request.Testall(calls)
             while self.comm.Iprobe(MPI.ANY_SOURCE, ROLL_CALL, status):

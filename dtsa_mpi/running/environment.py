@@ -62,12 +62,15 @@ def _load_library() -> None:
 
 
 def _cannot_start() -> bool:
-    """Open MPI 5 speaks only PMIx to its launcher, and MPICH only PMI unless built otherwise."""
+    """Open MPI 5 speaks only PMIx to its launcher, and MPICH only PMI unless built otherwise.
+
+    Under MPICH's launcher Open MPI 4 would start lone ranks, which can crash on each other's files.
+    """
     from mpi4py import MPI
 
     vendor, version = MPI.get_vendor()
     if "PMIX_RANK" not in os.environ:
-        return vendor == "Open MPI" and version[0] >= 5
+        return vendor == "Open MPI" and (version[0] >= 5 or "MPI_LOCALNRANKS" in os.environ)
     build = MPI.Get_library_version().lower()
     return build.startswith("mpich version") and "pmix" not in build and "PMI_FD" not in os.environ
 

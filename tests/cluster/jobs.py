@@ -1,6 +1,7 @@
 """Real jobs to start, watch and disturb, and the proof that their folders resume."""
 
 import contextlib
+import fcntl
 import json
 import os
 import shutil
@@ -91,6 +92,9 @@ def assert_unbroken(result, experiment):
 
 
 def assert_resumes(folder):
+    # A killed rank loses its mark a moment before its lock.
+    with contextlib.suppress(FileNotFoundError), (folder / ".dtsa-lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)
     experiment = dtsa_mpi.Experiment(**ENDLESS | {"iterations": saved_step(folder) + 100})
     result = dtsa_mpi.run(experiment, out=folder, resume=True)
     assert result.summary["status"] == "done"

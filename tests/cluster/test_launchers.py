@@ -58,6 +58,21 @@ def test_python_is_refused_too(start, out, foreign):
     assert not out.exists()
 
 
+@slow
+def test_mpi_is_not_even_started_under_a_foreign_launcher(start, foreign):
+    script = """
+from dtsa_mpi.running import environment
+try:
+    environment.inherited()
+except environment.Mismatch:
+    from mpi4py import MPI
+    print(f"started: {MPI.Is_initialized()}", flush=True)
+"""
+    job = start([foreign, "-n", 2, sys.executable, "-c", script])
+    job.finish()
+    assert job.output.count("started: False") == 2
+
+
 @pytest.mark.parametrize(("command", "ranks"), [([*DTSA, "doctor"], 2), (None, 3)])
 def test_doctor_passes_a_message_round_real_ranks(command, ranks):
     done = execute([*(command or dtsa("mpiexec", ranks, "doctor")), "--json"])

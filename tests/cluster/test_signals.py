@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import sys
+import time
 
 import pytest
 from cluster.jobs import (
@@ -101,7 +102,9 @@ def test_the_third_interrupt_does_not_wait_for_a_frozen_job(start, tmp_path, out
     job = start(dtsa("dtsa", 2, "run", write_experiment(tmp_path), "--out", out))
     job.until(lambda: is_stepping(out))
     job.rank(1).suspend()
-    job.until(lambda: job.process.send_signal(signal.SIGINT) or job.process.poll(), pause=1)
+    for _ in range(3):
+        time.sleep(1)  # Signals that come together count as one.
+        job.process.send_signal(signal.SIGINT)
     assert job.finish() == 130
     assert "Traceback" not in job.log
     assert_resumes(out)

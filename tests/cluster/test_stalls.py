@@ -18,18 +18,20 @@ from helpers import mpiexec
 
 pytestmark = pytest.mark.multirank
 STALL = 2
+WHILE_SAVING = 5  # Ranks also wait for rank 0 to force checkpoints to a busy disk.
 
 
 @pytest.mark.parametrize(
     ("starter", "frozen"), [("dtsa", 2), pytest.param("mpiexec", 0, marks=slow)]
 )
 def test_a_frozen_rank_is_named(start, tmp_path, out, starter, frozen):
-    experiment = write_experiment(tmp_path, stall_seconds=STALL, checkpoint_seconds=0.2)
+    experiment = write_experiment(tmp_path, stall_seconds=WHILE_SAVING, checkpoint_seconds=0.2)
     job = start(dtsa(starter, 3, "run", experiment, "--out", out))
     job.until(lambda: saved_step(out))
     job.rank(frozen).suspend()
     assert job.finish() == 3, job.log
-    assert f"dtsa: rank {frozen} stopped answering for {STALL} s (" in job.log
+    assert f"dtsa: rank {frozen} stopped answering for {WHILE_SAVING} s (" in job.log
+    assert job.log.count("stopped answering") == 1
     assert "rank 1 waited for" in job.log
     assert "raise stall_seconds" in job.log
     assert_resumes(out)
@@ -101,14 +103,14 @@ def test_a_slow_rank_is_waited_for(start, tmp_path, out):
 
 @slow
 def test_a_job_that_a_scheduler_suspends_goes_on(start, tmp_path, out):
-    experiment = write_experiment(tmp_path, stall_seconds=STALL, checkpoint_seconds=0.2)
+    experiment = write_experiment(tmp_path, stall_seconds=WHILE_SAVING, checkpoint_seconds=0.2)
     job = start(dtsa("mpiexec", 2, "run", experiment, "--out", out))
     job.until(lambda: is_stepping(out))
     ranks = [job.rank(0), job.rank(1)]
     for rank in ranks:
         rank.suspend()
         time.sleep(0.1)  # The other is left waiting for it.
-    time.sleep(2 * STALL)
+    time.sleep(WHILE_SAVING + 2)
     for rank in reversed(ranks):
         rank.resume()
         time.sleep(0.1)
