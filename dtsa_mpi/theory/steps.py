@@ -1,7 +1,7 @@
 """Step sizes: the paper's (11) with an offset, and a rule that chooses its constants."""
 
 from collections.abc import Callable, Sequence
-from math import inf
+from math import inf, sqrt
 from typing import NamedTuple, overload
 
 import numpy as np
@@ -71,16 +71,18 @@ def automatic_steps(
             "the weights have an eigenvalue on the unit circle other than 1, so no step is "
             'stable; give them a positive diagonal, for example with weights = "lazy"'
         )
+    if W.kappa and len(W.extremes):
+        # The inflow winds up if x forgets the correction, or turns it round, between two rounds.
+        a = min(a, largest_step(system.fast_eigenvalues, Mixing(np.empty(0))) / (2 * W.every))
     agents = None if agent_matrices is None or not len(W.extremes) else agent_matrices
     limit = _tested if len(system.A) <= LARGEST_TESTED else _bounded
     a, b = limit(system, W, V, agents, a, b)
-    caution = max(1 + delay, a / largest, b / largest)
+    caution = max(1 + delay, a / largest, b / largest, sqrt(a * b / largest_product))
     while caution < max(W.trail, V.trail) and not _bears_trail(
         system, W, V, a / caution, b / caution
     ):
         caution *= 2
-    a, b = a / caution, b / caution
-    return _starting_at(a, min(b, largest_product / a), SLOW_GAIN / system.slowest)
+    return _starting_at(a / caution, b / caution, SLOW_GAIN / system.slowest)
 
 
 def most_cautious(candidates: Sequence[Steps]) -> Steps:

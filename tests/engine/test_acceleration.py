@@ -91,3 +91,16 @@ def test_it_helps_with_different_rates_and_imperfect_links():
     slow, fast = (run(plain.with_settings({"method": m})).summary for m in ("paper", "accelerated"))
     assert fast["mse_x"] + fast["mse_y"] < (slow["mse_x"] + slow["mse_y"]) / 3
     assert fast["checks"]["average"]["state"] == "passed"
+
+
+TURNING = np.array([[0.3, 1, 0.2, 0], [-1, 0.3, 0, 0.1], [0.1, 0, 0.5, 0.4], [0, 0.2, -0.4, 0.5]])
+
+
+@pytest.mark.parametrize("problem", [{}, {"A": TURNING, "b": np.eye(8, 4)}, {"kind": "gtd"}])
+@pytest.mark.parametrize("every", [30, 50, 100])
+def test_it_helps_when_x_mixes_rarely(problem, every):
+    plain = Experiment(iterations=90_000, problem=problem, W={"graph": "ring:8", "every": every})
+    slow, fast = (run(plain.changed(method=m)).history for m in ("paper", "accelerated"))
+    slow, fast = (history["mse_x"] + history["mse_y"] for history in (slow, fast))
+    assert fast.max() < 3 * fast[0]
+    assert fast[-1] < slow[-1] / 3
