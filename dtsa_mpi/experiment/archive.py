@@ -46,6 +46,8 @@ def copy_input(value: Any, copy: Path, table: Any = None) -> Path:
     copy.mkdir(parents=True, exist_ok=True)
     if isinstance(value, Path):
         copy /= value.name
+        if copy.is_dir() and not value.resolve().is_relative_to(copy.resolve()):
+            shutil.rmtree(copy)  # Of a start that failed, when the folder may have held more.
         for file in files_read(value, table):
             (target := copy / file.relative_to(value)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, target)

@@ -17,7 +17,7 @@ from dtsa_mpi.experiment.model import Experiment
 from dtsa_mpi.graphs import DEFAULT_FAMILY, DEFAULT_RULE
 from dtsa_mpi.inputs import matrices
 from dtsa_mpi.problems import ProblemSettings
-from dtsa_mpi.problems.private import is_private
+from dtsa_mpi.problems.private import PLACEHOLDER, is_private
 
 # These may differ between the invocations of one run.
 ADJUSTABLE = {
@@ -34,7 +34,7 @@ def origin(folder: Path, problem: ProblemSettings) -> dict[str, str]:
     """What must not change in a run's folder, from its files alone, so that releases agree."""
     tables = tomllib.loads((folder / "experiment.toml").read_text(encoding="utf-8"))
     fixed = {name: value for name, value in tables.items() if name not in ADJUSTABLE}
-    found = {key.lstrip("."): str(value) for key, value in flat(fixed)}
+    found = {k.lstrip("."): str(v) for k, v in flat(fixed) if PLACEHOLDER not in str(v)}
     copies = (value for value in found.values() if value.startswith("inputs/"))
     return found | {copy: digest_files(folder / copy, problem) for copy in copies}
 
@@ -64,7 +64,7 @@ def _has_values_of(now: Any, then: Any) -> bool:
 
 
 def _agrees(key: str, now: Any, then: Any, problem: ProblemSettings) -> bool:
-    if key in ADJUSTABLE or callable(now):
+    if key in ADJUSTABLE or callable(now) or (is_private(now) and is_private(then)):
         return True
     if now is None and (key == "agents" or (isinstance(then, str) and then == FILLED_IN.get(key))):
         return True
@@ -97,8 +97,8 @@ def continued(
                 f"{folder} was begun with another value of {key}{_file_hint(new.get(key))}; use "
                 "`dtsa resume` to continue it as it was, or another --out for the new settings"
             )
-    # The user's own code is in no folder.
-    code = {name: value for name, value in asked.problem if callable(value)}
+    # The user's own code is in no folder, nor are private files, which go by their hashes.
+    outside = {name: v for name, v in asked.problem if callable(v) or is_private(v)}
     changed = ADJUSTABLE - ({"iterations"} - asked.model_fields_set)
     adjusted = {name: getattr(asked, name) for name in changed}
-    return stored.changed(problem=stored.problem.changed(**code), **adjusted)
+    return stored.changed(problem=stored.problem.changed(**outside), **adjusted)

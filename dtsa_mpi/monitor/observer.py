@@ -102,7 +102,8 @@ class Observer:
         if self._timed:
             row["modelled_seconds"] = modelled_seconds(plan.W, plan.V, k)
         if plan.problem.solution is None:
-            row["residual"] = self._residual(raw_mean)
+            # The accelerated method reports an average, which comes to rest after its iterates.
+            row["residual"] = max(self._residual(raw_mean), self._residual(mean))
         if any(side.ledger for side in plan.sides):
             row |= audit.ledger_columns(plan, reading, scale)
         if trials > 1:

@@ -1,5 +1,6 @@
 """The points of a sweep, planned so that they differ only in what is swept."""
 
+import importlib.metadata
 import math
 from collections import defaultdict
 from dataclasses import replace
@@ -130,7 +131,12 @@ def plan_points(experiment: Experiment) -> list[Point]:
         for index, plan in zip(members, together, strict=True):
             plans[index] = plan
     patient = {"time_limit_seconds": None, "checkpoint_seconds": None, "stall_seconds": None}
+    release = importlib.metadata.version("dtsa_mpi")  # Another's rules may differ.
     return [
-        Point(chosen, plan, digests.of([plan.experiment.changed(**patient), plan.period])[:12])
+        Point(
+            chosen,
+            plan,
+            digests.of([plan.experiment.changed(**patient), plan.period, release])[:12],
+        )
         for chosen, plan in zip(settings, plans, strict=True)
     ]

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -100,6 +101,13 @@ def add_up(settings: dict[str, Any], context: Context) -> Sums:
             stiffest = max(stiffest, norm)
         means[key] = _mean([reply[0] for reply in replies], context.agents)
     return Sums(means, fingerprints, stiffest)
+
+
+def changed_file(now: dict[str, str], then: dict[str, str]) -> str | None:
+    """Fingerprints are paired in the order of their agents, since their folder may have moved."""
+    names = (sorted(hashes, key=lambda name: (len(name), name)) for hashes in (now, then))
+    pairs = zip_longest(*names, fillvalue="")
+    return next((new or old for new, old in pairs if now.get(new) != then.get(old)), None)
 
 
 def _fill_in(shape: Shape, keys: list[str], worker: Worker) -> None:

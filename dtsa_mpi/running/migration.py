@@ -34,9 +34,9 @@ def migrate(folder: Path, version: int) -> None:
     if "transitions" in problem:
         # In format 1 a log's column `state` alone decided where its features came from.
         log = read_table(folder / problem["transitions"])
-        if "state" in log.names:
-            problem.setdefault("features", "tabular")
-        else:
+        if "state" not in log.names:
             problem.pop("features", None)
             _number_features_by_place(log)
+        elif numbered_columns(log, "phi"):
+            problem.setdefault("features", "tabular")
         files.write_text(settings, tomli_w.dumps(tables))

@@ -17,6 +17,7 @@ from dtsa_mpi.experiment.continuation import continued, origin
 from dtsa_mpi.inputs.text import notice
 from dtsa_mpi.planning.plan import Plan, make_plan
 from dtsa_mpi.planning.shares import require_room
+from dtsa_mpi.problems.private import changed_file
 from dtsa_mpi.results import files
 from dtsa_mpi.results import folder as run_folder
 from dtsa_mpi.results.checkpoint import Checkpoint
@@ -52,12 +53,10 @@ def _reopen(
             f"{folder} cannot be resumed: its drift may keep state that was not saved. If it "
             "depends only on k, x, y and its generator, begin runs with resumable = True"
         )
-    for name, digest in summary["private_files"].items():
-        if plan.problem.fingerprints.get(name) != digest:
-            raise InputError(
-                f"{name} has changed since {folder} was begun, and it keeps no copy; restore the "
-                "file"
-            )
+    if name := changed_file(plan.problem.fingerprints, summary["private_files"]):
+        raise InputError(
+            f"{name} has changed since {folder} was begun, and it keeps no copy; restore the file"
+        )
     path = folder / "checkpoint.npz"
     if summary["status"] in ("done", "stopped") and not path.exists():
         raise InputError(

@@ -155,3 +155,11 @@ def test_a_biased_protocol_is_not_blamed_on_noise():
     assert "can settle on a wrong answer" in repr(result)
     repaired = run(experiment.with_settings({"links.loss": loss})).summary
     assert repaired["checks"]["average"]["state"] == "passed"
+
+
+def test_an_accelerated_run_is_judged_on_the_average_that_it_returns():
+    problem = {"factory": lambda *_: lambda k, x, y: (x - 2, y - x), "fast": 1, "slow": 1}
+    steps = {"alpha0": 0.5, "beta0": 0.5, "alpha_decay": 0, "beta_decay": 0}
+    result = run(Experiment(method="accelerated", tolerance=1e-12, problem=problem, steps=steps))
+    assert result.summary["checks"]["convergence"]["state"] == "passed"
+    assert np.mean((result.x - 2) ** 2 + (result.y - 2) ** 2) < 1e-12

@@ -211,6 +211,25 @@ def test_settings_that_were_dropped_or_emptied_are_not_resumed(tmp_path):
         run(Experiment(**keys, steps=steps, V={"outages": []}), out=tmp_path, resume=True)
 
 
+def test_a_start_that_failed_leaves_no_input_in_the_next_run(tmp_path):
+    (robots := tmp_path / "robots").mkdir()
+    shutil.copy(ROOT / "launch" / "experiments" / "loops.g2o", robots)
+    (stale := tmp_path / "run/inputs/problem.g2o/robots/more.g2o").parent.mkdir(parents=True)
+    stale.touch()
+    (tmp_path / "run" / ".dtsa-lock").touch()
+    run(Experiment(iterations=5, problem={"g2o": robots}), out=tmp_path / "run")
+    assert [path.name for path in stale.parent.iterdir()] == ["loops.g2o"]
+
+
+def test_a_log_of_format_1_with_only_states_gains_no_setting(tmp_path):
+    (log := tmp_path / "log.csv").write_text("state,next_state,reward\n0,1,1\n1,0,0\n")
+    experiment = Experiment(iterations=10, problem={"transitions": log, "gamma": 0.5})
+    run(experiment, out=tmp_path / "run")
+    replace('"format": 2', '"format": 1')(tmp_path / "run" / "summary.json")
+    resumed = run(experiment.changed(iterations=20), out=tmp_path / "run", resume=True)
+    assert_same_bits(resumed, run(experiment.changed(iterations=20)))
+
+
 def test_a_run_whose_inputs_cannot_be_read_is_still_reported(inputs, tmp_path):
     hurried = {"links.loss": 0, "links.delay": 0, "time_limit_seconds": 1e-9}
     run(Experiment.from_file(inputs / "run.toml", hurried), out=tmp_path / "run")

@@ -56,6 +56,15 @@ def test_run_again_it_does_only_what_is_missing_damaged_or_changed(tmp_path):
     assert longer.to_pandas()["iterations"].tolist() == [60] * 3
 
 
+def test_points_of_another_release_are_run_anew_and_kept(tmp_path, monkeypatch):
+    study = Experiment(iterations=10, sweep={"seed": [1]})
+    [new] = dtsa_mpi.sweep(study, out=tmp_path).points
+    monkeypatch.setattr("importlib.metadata.version", lambda _: "99")
+    [newer] = dtsa_mpi.sweep(study, out=tmp_path).points
+    assert newer.folder != new.folder
+    assert dtsa_mpi.load(new.folder).summary == new.summary
+
+
 def test_a_key_that_is_set_is_no_longer_swept(tmp_path):
     (tmp_path / "e.toml").write_text(
         'iterations = 10\n[sweep]\nseed = [1, 2, 3]\n"W.every,V.every" = [1, 2]\n'
