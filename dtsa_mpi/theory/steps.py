@@ -76,8 +76,10 @@ def automatic_steps(
         a = min(a, largest_step(system.fast_eigenvalues, Mixing(np.empty(0))) / (2 * W.every))
     agents = None if agent_matrices is None or not len(W.extremes) else agent_matrices
     limit = _tested if len(system.A) <= LARGEST_TESTED else _bounded
-    a, b = limit(system, W, V, agents, a, b)
-    caution = max(1 + delay, a / largest, b / largest, sqrt(a * b / largest_product))
+    # The caps come first: steps that are never taken need not be stable.
+    b, caution = min(b, _behind(system, a)), 1 + delay
+    excess = max(caution, a / largest, b / largest, sqrt(a * b / largest_product)) / caution
+    a, b = limit(system, W, V, agents, a / excess, b / excess)
     while caution < max(W.trail, V.trail) and not _bears_trail(
         system, W, V, a / caution, b / caution
     ):
