@@ -4,22 +4,15 @@ python benchmarks/cluster_costs.py      # needs what latency.py needs
 """
 
 import math
-import statistics
 import sys
-import tempfile
-import time
 from contextlib import ExitStack
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from latency import MILLISECONDS, Hosts, history, launch, step_seconds
 
-import dtsa_mpi
-from dtsa_mpi.engine.crew import Crew
-from dtsa_mpi.planning.plan import make_plan
 from dtsa_mpi.planning.shares import LONGEST_BLOCK
-from dtsa_mpi.running.driver import BLOCK_SECONDS, Driver
+from dtsa_mpi.running.driver import BLOCK_SECONDS
 
 WIDTH = 8 * 8  # bytes of x and y, for one agent and trial of the default problem
 
@@ -60,19 +53,6 @@ def row_seconds(ranks, hosts=None):
     return np.median(np.diff(rows["seconds"])[np.diff(rows["k"]) == 1])
 
 
-def checkpoint_seconds(settings):
-    driver = Driver(make_plan(dtsa_mpi.Experiment().with_settings(settings), Crew()), Crew())
-    driver.begin()
-    driver.run(time.monotonic() + 1, None, lambda _: None)
-    with tempfile.TemporaryDirectory() as folder:
-        times = []
-        for _ in range(5):
-            began = time.monotonic()
-            driver.save(Path(folder))
-            times.append(time.monotonic() - began)
-        return statistics.median(times), Path(folder, "checkpoint.npz").stat().st_size
-
-
 def main(stack):
     places = {"shared memory": None, "TCP": stack.enter_context(Hosts(2))}
     a = step_seconds(ring(1024), ranks=1) / 1025
@@ -107,13 +87,6 @@ def main(stack):
                 f"{ranks}, {agents}, {(own + shared) * 1e6:.1f}, "
                 f"{(shared + a) / (own + shared):.2%}, {np.log2(ranks) * letter:.4f}"
             )
-
-    print("checkpoints, and their share of the default interval")
-    lossy = {"links.loss": 0.1, "links.delay": 3, "links.compress": "quantize:6"}
-    interval = dtsa_mpi.Experiment().checkpoint_seconds
-    for settings in (ring(16), ring(100_000), ring(100_000) | lossy):
-        seconds, size = checkpoint_seconds(settings | {"iterations": 10**9})
-        print(f"{settings}: {size / 1e6:.2f} MB in {seconds:.3f} s, {seconds / interval:.3%}")
 
 
 if __name__ == "__main__":

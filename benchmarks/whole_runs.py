@@ -130,7 +130,7 @@ def sweep() -> None:
 
 
 def checkpoints() -> None:
-    table("Checkpoint", "Seconds", "% of the default interval")
+    table("Checkpoint", "MB", "Seconds", "% of the default interval")
     rough = {"loss": 0.1, "delay": [0, 20], "compress": "quantize:4"}
     for agents, links in ((16, {}), (10**6, {}), (10**4, rough)):
         experiment, folder = dtsa_mpi.Experiment(agents=agents, links=links), new_folder()
@@ -140,6 +140,7 @@ def checkpoints() -> None:
         (seconds,) = medians(stopwatch(lambda driver=driver, folder=folder: driver.save(folder)))
         row(
             f"{agents:,} agents{', loss, delay and 4 bits' * bool(links)}",
+            (folder / "checkpoint.npz").stat().st_size / 1e6,
             seconds,
             100 * seconds / experiment.checkpoint_seconds,
         )
