@@ -45,7 +45,7 @@ def _store(value: Any, key: str, table: Any, folder: Path, copies: dict[Any, Pat
 def copy_input(value: Any, copy: Path, table: Any = None) -> Path:
     copy.mkdir(parents=True, exist_ok=True)
     if isinstance(value, Path):
-        copy /= value.name
+        copy /= os.path.basename(os.path.normpath(value))  # Never "..".
         if copy.is_dir() and not value.resolve().is_relative_to(copy.resolve()):
             shutil.rmtree(copy)  # Of a start that failed, when the folder may have held more.
         for file in files_read(value, table):

@@ -211,13 +211,14 @@ def test_settings_that_were_dropped_or_emptied_are_not_resumed(tmp_path):
         run(Experiment(**keys, steps=steps, V={"outages": []}), out=tmp_path, resume=True)
 
 
-def test_a_start_that_failed_leaves_no_input_in_the_next_run(tmp_path):
-    (robots := tmp_path / "robots").mkdir()
+@pytest.mark.parametrize("spelling", [".", "within/.."])
+def test_a_start_that_failed_leaves_no_input_in_the_next_run(tmp_path, spelling):
+    ((robots := tmp_path / "robots") / "within").mkdir(parents=True)
     shutil.copy(ROOT / "launch" / "experiments" / "loops.g2o", robots)
     (stale := tmp_path / "run/inputs/problem.g2o/robots/more.g2o").parent.mkdir(parents=True)
     stale.touch()
     (tmp_path / "run" / ".dtsa-lock").touch()
-    run(Experiment(iterations=5, problem={"g2o": robots}), out=tmp_path / "run")
+    run(Experiment(iterations=5, problem={"g2o": robots / spelling}), out=tmp_path / "run")
     assert [path.name for path in stale.parent.iterdir()] == ["loops.g2o"]
 
 
