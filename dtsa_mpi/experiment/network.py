@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from weakref import WeakSet
 
 import numpy as np
 from pydantic import AfterValidator, Field, PlainValidator, model_validator
@@ -17,6 +18,7 @@ ATTRIBUTE = "attribute:"
 Probability = Annotated[Number, Field(ge=0, le=1)]
 Step = Annotated[Count, Field(ge=0, le=MAX_ITERATIONS)]
 AgentName = int | str
+_copies: WeakSet[Any] = WeakSet()  # shared by the experiments derived from one, as a sweep's points
 
 
 def _per_link(value: Any) -> Any:
@@ -36,8 +38,12 @@ def _own_copy(graph: Any) -> Any:
     """Its maker may go on changing it. As in a file, the node 1.0 is the node 1."""
     import networkx
 
+    if graph in _copies:
+        return graph
     whole = {v: int(v) for v in graph if isinstance(v, float | np.floating) and v.is_integer()}
-    return networkx.relabel_nodes(graph, whole) if whole else graph.copy()
+    copy = networkx.freeze(networkx.relabel_nodes(graph, whole) if whole else graph.copy())
+    _copies.add(copy)
+    return copy
 
 
 def _graph(value: Any) -> Any:

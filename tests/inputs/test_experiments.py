@@ -117,6 +117,7 @@ def test_an_experiment_keeps_its_graphs_as_they_were():
     experiment = Experiment(W={"graph": graph}, V={"weights": matrix})
     graph.add_edge(0, 2)
     matrix.data[:] = 0
+    assert experiment.with_settings({"seed": 1}).W.graph is experiment.W.graph
     plan = make_plan(experiment, Crew())
     assert [len(side.turns[0].links) for side in plan.sides] == [4, 6]
 
