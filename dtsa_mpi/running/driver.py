@@ -141,7 +141,7 @@ class Driver:
         block, capacity = 1, shares.tape_steps(self.plan)
         row, judged = next_row(self.k, self.plan.period), self._next_judged(self.k)
         saved_at = time.monotonic()
-        origin = saved_at - self.seconds
+        zero = saved_at - self.seconds
         ending = self._ending()
         while not ending:
             began, start = time.monotonic(), self.k
@@ -153,7 +153,7 @@ class Driver:
                 self.crew.ask(Worker.raise_failure)
             self.observer.follow(start, self.k)
             now = time.monotonic()
-            self.seconds = now - origin
+            self.seconds = now - zero
             block = max(
                 1, min(4 * block, int(BLOCK_SECONDS * (self.k - start) / max(now - began, 1e-9)))
             )
@@ -169,7 +169,7 @@ class Driver:
                 self.save(folder)
                 saved_at = time.monotonic()
             watch(self)
-        self.seconds = time.monotonic() - origin
+        self.seconds = time.monotonic() - zero
         self.status, self.reason = ending
         self.crew.ask(Worker.disconnect)
 
